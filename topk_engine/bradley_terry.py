@@ -1,0 +1,98 @@
+"""A Bayesian Bradley-Terry model: P[a,b] is about expit(score[a] - score[b]).
+
+It steers and estimates, and never proves. The fit is a Laplace approximation that also learns how
+far scores spread, how far a caller's hint can be trusted, how much ties cut the noise, and how far
+single pairs stray from the model.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from topk_engine.arrays import Floats
+from topk_engine.curvature import Curvature
+from topk_engine.votes import Tally
+
+_MOST_STEPS = 40
+_SETTLED = 0.05  # in posterior standard deviations
+_SPREAD_WEIGHT = 3.0  # the guess at the spread counts as much as this many well-known items
+_SLOPE_SD = 0.5
+_MISFIT_GUESS, _MISFIT_SD = 0.1**2, 0.15**2
+
+
+@dataclass(frozen=True)
+class Hint:
+    """A belief held before the votes: score ~ N(slope * values, variance + spread²)."""
+
+    values: Floats
+    variance: Floats | float = 0.0
+    slope: float = 0.0  # a guess, as is the spread: the votes correct both
+    spread: float = 1.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    scores: Floats
+    curvature: Curvature  # the inverse of the scores' covariance
+    spread: float
+    noise: float  # a vote's variance as a share of p(1-p); ties bring it below 1
+    misfit: float  # the variance of a pair's true log-odds around the model's
+
+
+def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
+    """Newton's method on the scores, taking turns with updates to the other unknowns."""
+    hint = hint or Hint(np.zeros(n))
+    a, b, counts = votes.first, votes.second, votes.counts.astype(float)
+    shares, ties = votes.first_points / np.maximum(counts, 1), float(votes.ties.sum())
+    slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS
+    scores = slope * hint.values
+    curvature = Curvature(n, a, b)
+    for _ in range(_MOST_STEPS):
+        p = expit(scores[a] - scores[b])
+        variance = p * (1 - p)
+        noise = max(1 - ties / (4 * counts @ variance + 10), 0.1)
+        information = counts * variance / noise
+        # A pair that strays from the model says less about the scores than its count suggests.
+        kept = 1 / (1 + information * misfit)
+        precision = 1 / (hint.variance + np.full(n, spread**2))
+        curvature.update(information * kept, precision)
+        pull = counts * kept * (shares - p) / noise
+        offsets = scores - slope * hint.values
+        step = curvature.solve(
+            np.bincount(a, pull, n) - np.bincount(b, pull, n) - precision * offsets
+        )
+        if hint.slope:
+            follows = curvature.solve(precision * hint.values)
+            weighted = precision * hint.values
+            change = (weighted @ (offsets + step) + (hint.slope - slope) / _SLOPE_SD**2) / (
+                weighted @ (hint.values - follows) + 1 / _SLOPE_SD**2
+            )
+            slope, step = slope + change, step + change * follows
+        scores = scores + step.clip(-1.5, 1.5)
+        distance = float(np.max(np.abs(step) * np.sqrt(curvature.diagonal)))
+        if distance < 3:
+            misfit = _misfit((shares - p) / (variance + 1e-9), information, votes, curvature)
+        before, spread = spread, _spread(scores - slope * hint.values, spread, hint, curvature)
+        if distance < _SETTLED and abs(spread / before - 1) < 0.02:
+            break
+    return Fit(scores, curvature, spread, noise, misfit)
+
+
+def _spread(offsets: Floats, spread: float, hint: Hint, curvature: Curvature) -> float:
+    """MacKay's update: squared offsets over the number of offsets that the votes pin down."""
+    share = spread**2 * curvature.prior
+    pinned = 1 - curvature.prior / curvature.diagonal
+    squares = np.sum((share * offsets) ** 2) + _SPREAD_WEIGHT * hint.spread**2
+    return float(np.clip(np.sqrt(squares / (share @ pinned + _SPREAD_WEIGHT)), 0.02, 5.0))
+
+
+def _misfit(residuals: Floats, information: Floats, votes: Tally, curvature: Curvature) -> float:
+    """The residual variance beyond sampling noise, from pairs with enough votes to show any."""
+    shown = information > 2
+    weights, residuals, information = curvature.weights[shown], residuals[shown], information[shown]
+    ends = 1 / curvature.diagonal[votes.first[shown]] + 1 / curvature.diagonal[votes.second[shown]]
+    free = (1 - weights * ends).clip(0, 1)
+    trust = weights**2 / 2
+    excess = trust @ (residuals**2 - free / information) + _MISFIT_GUESS / _MISFIT_SD**2
+    return float(np.clip(excess / (trust @ free + 1 / _MISFIT_SD**2), 0.03**2, 1.0))
