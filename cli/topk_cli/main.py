@@ -52,9 +52,10 @@ class _Commands(click.Group):
 
 def _is_expected(error: Exception) -> bool:
     """Whether the error is about the user's input or surroundings, and not a bug of ours."""
+    from topk_client import TopKError
     from topk_engine import InvalidInput
 
-    return isinstance(error, InvalidInput | OSError)
+    return isinstance(error, InvalidInput | TopKError | OSError)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

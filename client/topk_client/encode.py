@@ -1,0 +1,116 @@
+"""From the caller's values to messages. The service judges values; this checks only types."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+
+from pairwise_topk.v1 import topk_pb2 as pb
+from topk_client.errors import InvalidRequest
+from topk_client.models import Item
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+
+_CHOICES = {
+    "left": pb.CHOICE_LEFT,
+    "right": pb.CHOICE_RIGHT,
+    "tie": pb.CHOICE_TIE,
+    "skip": pb.CHOICE_SKIP,
+}
+
+
+@contextmanager
+def checking(field: str) -> Iterator[None]:
+    """Blames the field for any value that protobuf cannot take."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidRequest(f"{field}: {error}", "INVALID_FIELD", field) from None
+
+
+def message(kind: type[M], **fields: Any) -> M:
+    """A message with these fields; those that are None stay unset."""
+    try:
+        return kind(**fields)
+    except (TypeError, ValueError, OverflowError):
+        for name, value in fields.items():
+            with checking(name):
+                kind(**{name: value})
+        raise
+
+
+def duration(field: str, value: timedelta | float | None) -> timedelta | None:
+    if value is None or isinstance(value, timedelta):
+        return value
+    with checking(field):
+        return timedelta(seconds=value)
+
+
+def enum_name(prefix: str, value: str | None) -> str | None:
+    return None if value is None else f"{prefix}_{value}".upper()
+
+
+def settings(k: int, given: Mapping[str, Any]) -> pb.Settings:
+    fields = {"k": k, **given, "feed": enum_name("feed", given.get("feed"))}
+    for field in pb.Settings.DESCRIPTOR.fields:
+        value = fields.get(field.name)
+        if isinstance(value, datetime):
+            fields[field.name] = value.astimezone(UTC)
+        elif field.message_type and field.message_type.name == "Duration":
+            fields[field.name] = duration(field.name, value)
+    return message(pb.Settings, **fields)
+
+
+def listed(field: str, values: Iterable[T]) -> list[T]:
+    with checking(field):
+        if isinstance(values, str | bytes | Item):
+            raise TypeError(f"expected a list, got the single value {values!r}")
+        each = iter(values)
+    return list(each)
+
+
+def add_items(
+    request: pb.CreateSelectionRequest | pb.AddItemsRequest,
+    items: Iterable[str | Item],
+    prior_scores: Iterable[float] | None,
+) -> None:
+    add, items = request.items.add, listed("items", items)
+    with checking("items"):
+        for item in items:
+            if isinstance(item, str):
+                add(id=item)
+            elif isinstance(item, Item):
+                add(**item._asdict())
+            else:
+                raise TypeError(f"an item is a string or an Item, got {item!r}")
+    if prior_scores is not None:
+        scores = listed("prior_scores", prior_scores)
+        with checking("prior_scores"):
+            if len(scores) != len(request.items):
+                raise ValueError(f"got {len(scores)} scores for {len(request.items)} items")
+            for added, score in zip(request.items, scores, strict=True):
+                added.prior_score = score
+
+
+def add_rows(request: Any, field: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    """Fills a repeated field from tuples, whose values are in the order of the message's fields."""
+    add = getattr(request, field).add
+    names = [column.name for column in request.DESCRIPTOR.fields_by_name[field].message_type.fields]
+    with checking(field):
+        for row in rows:
+            if isinstance(row, str) or len(row) > len(names):
+                raise TypeError(f"expected ({', '.join(names)}), got {row!r}")
+            add(**dict(zip(names, row, strict=False)))
+
+
+def votes(batch: Iterable[tuple[str, str]]) -> pb.SendVotesRequest:
+    request = pb.SendVotesRequest()
+    add, choice_of = request.votes.add, _CHOICES.get
+    with checking("votes"):
+        for prompt_id, choice in batch:
+            # An unknown choice gets its own outcome, and does not sink the batch.
+            add(prompt_id=prompt_id, choice=choice_of(choice))
+    return request
