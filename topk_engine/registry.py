@@ -2,11 +2,25 @@
 
 from topk_engine.adaptive import Adaptive
 from topk_engine.errors import InvalidInput
+from topk_engine.published import (
+    LogStarStrategy,
+    OneRoundStrategy,
+    ThreeRoundStrategy,
+    TwoRoundStrategy,
+)
+from topk_engine.racing import Borda, Copeland, RandomWalk
 from topk_engine.settings import STRATEGY_OPTIONS, Settings
 from topk_engine.strategy import Strategy
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "adaptive": Adaptive,
+    "one-round": OneRoundStrategy,
+    "two-round": TwoRoundStrategy,
+    "three-round": ThreeRoundStrategy,
+    "log-star": LogStarStrategy,
+    "copeland": Copeland,
+    "borda": Borda,
+    "random-walk": RandomWalk,
 }
 
 
