@@ -9,7 +9,7 @@ from topk_engine.votes import AllowedPairs, Tally, look_up, pair_keys
 
 
 class Job(Struct, kw_only=True, eq=False):
-    """Only `Selection` changes it."""
+    """Only `Selection` changes it, but a strategy's `start` may set its own `round_limit`."""
 
     settings: Settings
     active: Bools  # by item index; indices are never reused, so a withdrawn item stays as False

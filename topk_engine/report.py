@@ -29,9 +29,8 @@ def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -
         top = ranking[np.isin(ranking, top)]
     scores, margin = scores[order], _Z_95 * sd[order]
     claim = verdict.claim or _claim(job, verdict)
-    rests_on_votes = job.active.sum() > k and (
-        verdict.certified or verdict.epsilon < NOTHING_PROVED
-    )
+    claims_something = verdict.epsilon < NOTHING_PROVED or verdict.claim is not None
+    rests_on_votes = job.active.sum() > k and claims_something
     assumes_sst = bool(rests_on_votes and verdict.assumes_sst)
     return Result(
         top_k=[items[index] for index in top],
