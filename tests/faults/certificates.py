@@ -18,7 +18,7 @@ class Certificates:
     key: Path
 
 
-def issue_certificates(folder):
+def issue_certificates(folder, name="localhost"):
     """Writes a new authority and one loopback certificate, good for a server or a client."""
     folder.mkdir(parents=True, exist_ok=True)
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
@@ -43,11 +43,11 @@ def issue_certificates(folder):
         return builder.sign(ca_key, hashes.SHA256()).public_bytes(Encoding.PEM)
 
     signs_certificates = x509.KeyUsage(*[False] * 5, True, *[False] * 3)
-    loopback = [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
+    loopback = [x509.DNSName(name), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
     files = Certificates(folder / "ca.crt", folder / "tls.crt", folder / "tls.key")
     files.ca.write_bytes(
         sign("test authority", ca_key, x509.BasicConstraints(True, None), signs_certificates)
     )
-    files.cert.write_bytes(sign("localhost", key, x509.SubjectAlternativeName(loopback)))
+    files.cert.write_bytes(sign(name, key, x509.SubjectAlternativeName(loopback)))
     files.key.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
     return files
