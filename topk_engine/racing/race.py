@@ -129,13 +129,14 @@ class Race(Strategy, kw_only=True):
     def _claim(self, job: Job, sure: int) -> str:
         """The first `sure` items of the answer are proved to belong in it."""
         confidence = f"With {100 * (1 - job.settings.delta):.12g}% confidence"
-        proof = f"{confidence}, no item left out has a higher {self.score_name} than"
-        if sure == job.settings.k:
-            return f"{proof} a chosen one."
+        k, score = job.settings.k, self.score_name
+        if sure == k:
+            return f"{confidence}, no item left out has a higher {score} than a chosen one."
         if sure:
-            places = "first one" if sure == 1 else f"first {sure}"
-            return f"{proof} the {places} chosen. The rest of the answer is an estimate."
-        return f"Nothing is proved: this answer has the best observed {self.score_name}."
+            places = "item is" if sure == 1 else f"{sure} items are"
+            proof = f"{confidence}, the first {places} in the top {k} by {score}."
+            return f"{proof} The rest of the answer is an estimate."
+        return f"Nothing is proved: this answer has the best observed {score}."
 
 
 def _within(budget: int, wanted: Ints, rng: np.random.Generator) -> Ints:
