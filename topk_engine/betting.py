@@ -26,7 +26,7 @@ def log_wealth(
 ) -> Floats:
     """The log wealth of an even mixture of the bets in the last axis of `sizes`.
 
-    The threshold is at least ½. The default sizes suit a pair about which nothing is known.
+    The threshold is below 1. The default sizes suit a pair about which nothing is known.
     """
     won, tied, lost, t = (np.asarray(v, float)[..., None] for v in (wins, ties, losses, threshold))
     size = np.clip(sizes, 0, _MOST_RISKED / (1 - t))

@@ -2,13 +2,14 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from topk_engine.arrays import Floats, Ints
 
 _DENSE_UP_TO = 200
 _MOST_ITERATIONS = 200
 _TOLERANCE = 0.01
+_FEW_DRAWS = 8
 
 
 class Curvature:
@@ -49,6 +50,19 @@ class Curvature:
             pull = root * rng.standard_normal(len(root))
             column += np.bincount(self._first, pull, n) - np.bincount(self._second, pull, n)
         return self.solve(forces)
+
+    def variance_from(self, mix: Floats) -> Floats:
+        """The variance of each score's difference from a weighted mean of scores."""
+        if self._n <= _DENSE_UP_TO:
+            upper, _ = lapack.dpotri(self._factor[0])
+            shared = self.solve(mix)
+            return np.asarray(upper.diagonal() - 2 * shared + mix @ shared)
+        # Given its opponents an item's variance is known, so only they need to be sampled.
+        errors = self.draw(_FEW_DRAWS, np.random.default_rng(0))
+        centres = self.neighbours(errors) / self.diagonal[:, None]
+        own = (1 - mix) ** 2 / self.diagonal
+        moved = centres - mix @ errors + mix[:, None] * (errors - centres)
+        return np.asarray(own + np.mean(moved**2, axis=1))
 
     def _conjugate_gradients(self, right: Floats) -> Floats:
         """All columns at once, which scipy's solver cannot do."""

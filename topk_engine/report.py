@@ -13,7 +13,7 @@ _ABOUT_VOTES = [
     "The side on which an item is shown is random.",
     "Whether and when a prompt is answered does not depend on the answer.",
 ]
-_SST = (
+SST_ASSUMPTION = (
     "Preferences have strong stochastic transitivity (SST): the items have an order, and an item "
     "further down it is never harder to beat."
 )
@@ -28,7 +28,9 @@ def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -
     if verdict.ranked_by == "pairwise":
         top = ranking[np.isin(ranking, top)]
     scores, margin = scores[order], _Z_95 * sd[order]
-    claim = verdict.claim or _claim(job, verdict)
+    claim = verdict.claim or tolerance_claim(
+        job.active.sum() == k, verdict.epsilon, job.settings.delta
+    )
     claims_something = verdict.epsilon < NOTHING_PROVED or verdict.claim is not None
     rests_on_votes = job.active.sum() > k and claims_something
     assumes_sst = bool(rests_on_votes and verdict.assumes_sst)
@@ -42,7 +44,8 @@ def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -
         ranked_by=verdict.ranked_by,
         claim=claim,
         assumes_sst=assumes_sst,
-        assumptions=(_ABOUT_VOTES if rests_on_votes else []) + ([_SST] if assumes_sst else []),
+        assumptions=(_ABOUT_VOTES if rests_on_votes else [])
+        + ([SST_ASSUMPTION] if assumes_sst else []),
         estimates=Estimates(
             [items[index] for index in ranking],
             scores,
@@ -53,12 +56,12 @@ def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -
     )
 
 
-def _claim(job: Job, verdict: Verdict) -> str:
-    if job.active.sum() == job.settings.k:
+def tolerance_claim(keeps_every_item: bool, epsilon: float, delta: float) -> str:
+    if keeps_every_item:
         return "Every item is chosen, so there is nothing to prove."
-    if verdict.epsilon >= NOTHING_PROVED:
+    if epsilon >= NOTHING_PROVED:
         return "Nothing is proved: this answer is an estimate."
     return (
-        f"With {100 * (1 - job.settings.delta):.12g}% confidence, no item left out beats a chosen "
-        f"one {100 * (0.5 + verdict.epsilon):.12g}% of the time or more."
+        f"With {100 * (1 - delta):.12g}% confidence, no item left out beats a chosen "
+        f"one {100 * (0.5 + epsilon):.12g}% of the time or more."
     )

@@ -13,7 +13,7 @@ _INDEX_BITS = 32
 
 def pair_keys(a: Ints, b: Ints) -> Ints:
     """One integer for each unordered pair of item indices."""
-    return (np.minimum(a, b) << _INDEX_BITS) | np.maximum(a, b)
+    return np.asarray(np.minimum(a, b) << _INDEX_BITS | np.maximum(a, b))
 
 
 def split_keys(keys: Ints) -> tuple[Ints, Ints]:
@@ -26,6 +26,11 @@ def look_up(keys: Ints, values: Ints, wanted: Ints) -> Ints:
         return np.zeros_like(wanted)
     at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     return np.where(keys[at] == wanted, values[at], 0)
+
+
+def totals(index: Ints, values: Floats | Ints, size: int) -> Floats:
+    """The sum of the values at each index below `size`."""
+    return np.bincount(index, values, size).astype(float, copy=False)
 
 
 def sum_by_key(keys: Ints, *columns: Ints) -> tuple[Ints, ...]:
@@ -58,6 +63,14 @@ class Round(Struct, frozen=True, eq=False):
         wanted = (repeats > 0) & (first != second)
         keys, total = sum_by_key(pair_keys(first, second)[wanted], repeats[wanted])
         return cls(*split_keys(keys), total, no_ints() if anchors is None else anchors)
+
+    def plus(self, other: "Round") -> "Round":
+        columns = ("first", "second", "repeats")
+        return Round.of(*(np.append(getattr(self, c), getattr(other, c)) for c in columns))
+
+    def repeats_of(self, a: Ints, b: Ints) -> Ints:
+        """How often each pair is asked for, in a round made by `of`."""
+        return look_up(pair_keys(self.first, self.second), self.repeats, pair_keys(a, b))
 
     @property
     def size(self) -> int:

@@ -1,47 +1,97 @@
-"""All pairs in growing rounds, proved by a union bound."""
+"""`adaptive`: joins the planner, which may be wrong, to the verifier, which alone claims."""
 
+from bisect import bisect_left
 from typing import ClassVar, Self
 
 import numpy as np
 
-from topk_engine.betting import log_wealth
+from topk_engine.adaptive import single_round
+from topk_engine.adaptive.planner import Planner
+from topk_engine.adaptive.routes import MOST_DIRECT_PAIRS
+from topk_engine.adaptive.verifier import Proof, Verifier
+from topk_engine.cost import Cost, all_pairs, refuse_unless_within
 from topk_engine.job import Job
 from topk_engine.model import fit_job
 from topk_engine.strategy import Strategy, Verdict
+from topk_engine.transitivity import contradicts_sst
 from topk_engine.votes import Round, Tally
+
+_TOLERANCES = np.unique(np.round(np.geomspace(1e-4, 0.499, 1000), 4))
+_AS_GOOD = 0.05  # log-odds that a proved set may trail the model's best by
 
 
 class Adaptive(Strategy, kw_only=True):
     default_rounds: ClassVar[int | None] = 12
 
+    verifier: Verifier
+    only_round: single_round.Sizes | None = None  # while such a round is open
+
     @classmethod
     def start(cls, job: Job, rng: np.random.Generator) -> Self:
-        return cls()
-
-    def _open(self, job):
-        order = np.argsort(-np.where(job.active, fit_job(job).scores, -np.inf))
-        top, rest = order[: job.settings.k], order[job.settings.k : job.active.sum()]
-        a, b = np.repeat(rest, len(top)), np.tile(top, len(rest))
-        wealth = log_wealth(*job.votes.between(a, b), 0.5 + job.settings.epsilon)
-        short = wealth < np.log(job.n**2 / job.settings.delta)
-        return top, a[short], b[short]
-
-    def propose(self, job: Job, rng: np.random.Generator) -> Round | None:
-        _, a, b = self._open(job)
-        if job.pairs is not None:
-            a, b = job.pairs.first, job.pairs.second
-        repeats = np.minimum(int(8 * 1.7**job.rounds), job.room(a, b))
-        repeats = np.diff(np.minimum(repeats.cumsum(), job.budget_left), prepend=0)
-        return Round.of(a, b, repeats)
-
-    def absorb(self, job: Job, tally: Tally, rng: np.random.Generator) -> None:
-        pass
-
-    def verdict(self, job: Job) -> Verdict:
-        top, a, _ = self._open(job)
-        return (
-            Verdict() if len(a) else Verdict(top=top, certified=True, epsilon=job.settings.epsilon)
+        settings, n = job.settings, job.n
+        if settings.budget is None and settings.k < n:
+            direct_pairs = 0 if settings.assume_sst else settings.k * (n - settings.k)
+            pairs = all_pairs(n) if job.round_limit == 1 else direct_pairs
+            refuse_unless_within(Cost(pairs=pairs), settings, MOST_DIRECT_PAIRS)
+        return cls(
+            verifier=Verifier(settings.k, settings.epsilon, settings.delta, settings.assume_sst)
         )
 
+    def propose(self, job: Job, rng: np.random.Generator) -> Round | None:
+        if job.round_limit == 1 and (sizes := single_round.sizes(job)):
+            self.only_round = sizes
+            return single_round.every_pair(job, sizes.repeats)
+        if (plan := Planner(job, self.verifier, rng).plan()) is None:
+            return None
+        self.verifier.open_round(plan.bets)
+        return plan.asked
+
+    def absorb(self, job: Job, tally: Tally, rng: np.random.Generator) -> None:
+        if self.only_round is None:
+            self.absorb_late(job, tally, job.rounds)
+        elif len(self.only_round.active) == job.n:  # an item added meanwhile has no votes
+            single_round.prove(job, self.verifier, self.only_round, rng)
+            self._watch_sst(job)
+
+    def absorb_late(self, job: Job, tally: Tally, round_number: int) -> None:
+        self.verifier.record(tally, round_number)
+        self._watch_sst(job)
+
+    def certified(self, job: Job) -> bool:
+        return bool(self.verifier.holding(job.settings.epsilon, job.active))
+
+    def verdict(self, job: Job) -> Verdict:
+        """The best proved set, unless it lacks the asked guarantee and the model knows better."""
+        epsilon, holding = job.settings.epsilon, self.verifier.holding
+        looser = [float(tolerance) for tolerance in _TOLERANCES if tolerance > epsilon]
+        proofs = holding(epsilon, job.active)
+        if not proofs and not (looser and holding(looser[-1], job.active)):
+            return Verdict()
+        if len(proofs) == 1:
+            return self._claim(job, proofs[0], epsilon)
+        scores = fit_job(job).scores
+        if proofs:
+            return self._claim(job, max(proofs, key=lambda p: scores[p.members].sum()), epsilon)
+        good_enough = np.sort(scores[job.active])[-job.settings.k :].sum() - _AS_GOOD
+
+        def good(tolerance: float) -> list[Proof]:
+            proved = holding(tolerance, job.active)
+            return [proof for proof in proved if scores[proof.members].sum() >= good_enough]
+
+        at = bisect_left(looser, True, key=lambda tolerance: bool(good(tolerance)))
+        return self._claim(job, good(looser[at])[0], looser[at]) if at < len(looser) else Verdict()
+
     def check_items_can_change(self, job: Job) -> None:
-        pass
+        """They can, at any time."""
+
+    def _claim(self, job: Job, proof: Proof, tolerance: float) -> Verdict:
+        return Verdict(
+            top=proof.members,
+            certified=tolerance == job.settings.epsilon,
+            epsilon=tolerance,
+            assumes_sst=proof not in self.verifier.holding(tolerance, job.active, False),
+        )
+
+    def _watch_sst(self, job: Job) -> None:
+        if self.verifier.trusts_sst and contradicts_sst(job.votes):
+            self.verifier.trusts_sst = False
