@@ -40,12 +40,15 @@ class Fit:
     misfit: float  # the variance of a pair's true log-odds around the model's
 
 
-def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
-    """Newton's method on the scores, taking turns with updates to the other unknowns."""
+def fit(n: int, votes: Tally, hint: Hint | None = None, *, pairs_stray: bool = True) -> Fit:
+    """Newton's method on the scores, taking turns with updates to the other unknowns.
+
+    Without `pairs_stray` every pair is taken to follow the model exactly.
+    """
     hint = hint or Hint(np.zeros(n))
     a, b, counts = votes.first, votes.second, votes.counts.astype(float)
     shares, ties = votes.first_points / np.maximum(counts, 1), float(votes.ties.sum())
-    slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS
+    slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS * pairs_stray
     scores = slope * hint.values
     curvature = Curvature(n, a, b)
     for _ in range(_MOST_STEPS):
@@ -71,7 +74,7 @@ def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
             slope, step = slope + change, step + change * follows
         scores = scores + step.clip(-1.5, 1.5)
         distance = float(np.max(np.abs(step) * np.sqrt(curvature.diagonal)))
-        if distance < 3:
+        if pairs_stray and distance < 3:
             misfit = _misfit((shares - p) / (variance + 1e-9), information, votes, curvature)
         before, spread = spread, _spread(scores - slope * hint.values, spread, hint, curvature)
         if distance < _SETTLED and abs(spread / before - 1) < 0.02:
