@@ -1,0 +1,1 @@
+"""The gRPC service, its Redis store, its metrics and its pages."""

@@ -61,6 +61,16 @@ class ServiceError(Exception):
         return STATUS_CODES[self.reason]
 
 
+class Gone(ServiceError):
+    """The selection does not exist, or is not the one that the caller knew by that id."""
+
+    def __init__(self, selection_id: str) -> None:
+        message = (
+            f"there is no selection {selection_id[:64]!r}: it may have expired or been deleted"
+        )
+        super().__init__(Reason.SELECTION_NOT_FOUND, message, "selection_id")
+
+
 class StartupError(Exception):
     """The server cannot start; the message says why."""
 
@@ -69,9 +79,14 @@ def invalid(field: str, message: str) -> ServiceError:
     return ServiceError(Reason.INVALID_FIELD, message, field)
 
 
-def not_found(selection_id: str) -> ServiceError:
-    message = f"there is no selection {selection_id[:64]!r}: it may have expired or been deleted"
-    return ServiceError(Reason.SELECTION_NOT_FOUND, message, "selection_id")
+def too_large(field: str, size: int, limit: int, unit: str) -> ServiceError:
+    message = f"{field} has {size:,} {unit}; the limit is {limit:,}"
+    return ServiceError(Reason.TOO_LARGE, message, field)
+
+
+def reused() -> ServiceError:
+    message = "request_id was used before, with other contents"
+    return ServiceError(Reason.REQUEST_ID_REUSED, message, "request_id")
 
 
 def ended() -> ServiceError:

@@ -7,6 +7,7 @@ from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_server.errors import STATUS_CODES
+from topk_server.store.head import Books
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -14,7 +15,9 @@ Metric = TypeVar("Metric", Counter, Histogram)
 
 METHODS = [method.name for method in pb.DESCRIPTOR.services_by_name["TopKService"].methods]
 _CODES = ["OK", "CANCELLED", *sorted({code.name for code in STATUS_CODES.values()})]
-_ENDINGS = [name.removeprefix("ENDING_").lower() for name in pb.Ending.keys()[1:]]
+_ENDINGS = {
+    value: name.removeprefix("ENDING_").lower() for name, value in pb.Ending.items() if value
+}
 
 _COUNTS = [step * 10**power for power in range(9) for step in (1, 3)]
 _LATENCIES = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60]
@@ -47,7 +50,7 @@ ROUND_DURATION = Histogram(
 ROUNDS_EXTENDED = Counter("topk_rounds_extended", "Deadlines that a round met short of votes.")
 SELECTIONS_CREATED = Counter("topk_selections_created", "Selections created.")
 SELECTIONS_ENDED = _each(
-    Counter("topk_selections_ended", "Selections ended, by reason.", ["reason"]), _ENDINGS
+    Counter("topk_selections_ended", "Selections ended, by reason.", ["reason"]), _ENDINGS.values()
 )
 SELECTION_VOTES = Histogram("topk_selection_votes", "Votes of an ended selection.", buckets=_COUNTS)
 SELECTION_ROUNDS = Histogram(
@@ -88,3 +91,18 @@ REDIS_ERRORS = _each(
 REDIS_UP = Gauge("topk_redis_up", "Whether every Redis master answers.")
 REDIS_MEMORY_USED = Gauge("topk_redis_memory_used_bytes", "Memory used by the fullest master.")
 REDIS_MEMORY_MAX = Gauge("topk_redis_memory_max_bytes", "That master's maxmemory; 0 for no limit.")
+
+
+def count_closed_round(books: Books) -> None:
+    ROUND_QUERIES["asked"].observe(books.asked)
+    ROUND_QUERIES["answered"].observe(books.answered)
+    ROUND_DURATION.observe((books.closed_at - books.opened_at) / 1000)
+
+
+def count_ending(result: pb.Result) -> str:
+    """Returns the reason's label."""
+    reason = _ENDINGS[result.ending]
+    SELECTIONS_ENDED[reason].inc()
+    SELECTION_VOTES.observe(result.votes)
+    SELECTION_ROUNDS.observe(result.rounds)
+    return reason

@@ -436,7 +436,9 @@ class Settings(google.protobuf.message.Message):
     included. Needs a budget.
     """
     min_round_votes: builtins.int
-    """The votes that a round needs to close at its deadline. Default: half of what it asks for."""
+    """The votes that a round needs to close at its deadline. Default: half of what it asks for with
+    the adaptive strategy, and all of it with the others.
+    """
     question: builtins.str
     """What the voting page asks, such as "Which logo is better?"; at most 1,024 bytes."""
     @property
@@ -1962,7 +1964,7 @@ class Quality(google.protobuf.message.Message):
     CHANCE_OPTIMAL_FIELD_NUMBER: builtins.int
     CERTIFIED_EPSILON_FIELD_NUMBER: builtins.int
     recall: builtins.float
-    """The share of the true top k that it holds."""
+    """The share of the true top k that it holds; unset if that cannot be told."""
     chance_optimal: builtins.float
     """The chance that it meets the tolerance epsilon, proved or not."""
     certified_epsilon: builtins.float
@@ -1970,11 +1972,13 @@ class Quality(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        recall: builtins.float = ...,
+        recall: builtins.float | None = ...,
         chance_optimal: builtins.float = ...,
         certified_epsilon: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["certified_epsilon", b"certified_epsilon", "chance_optimal", b"chance_optimal", "recall", b"recall"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_recall", b"_recall", "recall", b"recall"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_recall", b"_recall", "certified_epsilon", b"certified_epsilon", "chance_optimal", b"chance_optimal", "recall", b"recall"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_recall", b"_recall"]) -> typing.Literal["recall"] | None: ...
 
 global___Quality = Quality
 

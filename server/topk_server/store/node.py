@@ -1,0 +1,145 @@
+"""One Redis master, reached through pipes that merge concurrent commands into round trips."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any
+
+import hiredis
+from redis import exceptions
+from redis.asyncio.connection import AbstractConnection
+
+from topk_server import metrics
+
+Command = tuple[bytes | str | int, ...]
+
+_BULK_SECONDS = 30.0
+_MOST_BYTES_A_TRIP = 1 << 20
+
+
+class Lane(Enum):
+    """Each has its own connection, so that neither WAIT nor a large value holds up the others."""
+
+    READ = auto()
+    WRITE = auto()
+    BULK_READ = auto()
+    BULK_WRITE = auto()
+
+
+class Unconfirmed(exceptions.RedisError):
+    """The master has the write, but too few replicas confirmed it in time."""
+
+
+class Node:
+    def __init__(
+        self, connect: Callable[[], AbstractConnection], timeout: float, wait_for: int | None
+    ) -> None:
+        self.timeout = timeout
+        self.has_listed_replica = False  # says Sentinel or the cluster
+        self.info: dict[str, str] = {}
+        self._wait_for = wait_for
+        self.pipes = {lane: Pipe(self, connect(), lane) for lane in Lane}
+
+    @property
+    def confirmations_needed(self) -> int:
+        if self._wait_for is not None:
+            return self._wait_for
+        return int(self.has_listed_replica or self.info.get("connected_slaves", "0") != "0")
+
+    def note(self, info: bytes) -> None:
+        lines = info.decode(errors="replace").splitlines()
+        self.info = dict(line.split(":", 1) for line in lines if ":" in line)
+
+    async def close(self) -> None:
+        for pipe in self.pipes.values():
+            await pipe.close()
+
+
+class Pipe:
+    """Sends all that was submitted during one round trip as the next. It never sends twice."""
+
+    def __init__(self, node: Node, connection: AbstractConnection, lane: Lane) -> None:
+        self._node = node
+        self._connection = connection
+        self._writes = lane in (Lane.WRITE, Lane.BULK_WRITE)
+        self._extra_time = _BULK_SECONDS if lane in (Lane.BULK_READ, Lane.BULK_WRITE) else 0.0
+        self._duration = metrics.REDIS_DURATION["write" if self._writes else "read"]
+        self._queue: list[tuple[bytes, asyncio.Future[Any]]] = []
+        self._runner: asyncio.Task[None] | None = None
+
+    def submit(self, command: Command) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
+        reply = loop.create_future()
+        self._queue.append((hiredis.pack_command(command), reply))
+        if self._runner is None:
+            self._runner = loop.create_task(self._run())
+        return reply
+
+    async def close(self) -> None:
+        if self._runner is not None:
+            await asyncio.wait([self._runner])
+        await self._connection.disconnect(nowait=True)
+
+    async def _run(self) -> None:
+        while self._queue:
+            batch = self._take_batch()
+            started = time.perf_counter()
+            try:
+                replies = await self._round_trip([packed for packed, _ in batch])
+            except Exception as error:
+                await self._connection.disconnect(nowait=True)
+                batch, self._queue = batch + self._queue, []
+                replies = [exceptions.ConnectionError(str(error) or "timed out") for _ in batch]
+            self._duration.observe(time.perf_counter() - started)
+            for (_, future), reply in zip(batch, replies, strict=True):
+                if not future.done():
+                    future.set_result(reply)
+        self._runner = None
+
+    def _take_batch(self) -> list[tuple[bytes, asyncio.Future[Any]]]:
+        size = count = 0
+        while count < len(self._queue) and size < _MOST_BYTES_A_TRIP:
+            size += len(self._queue[count][0])
+            count += 1
+        batch, self._queue = self._queue[:count], self._queue[count:]
+        return batch
+
+    async def _round_trip(self, commands: list[bytes]) -> list[Any]:
+        """One reply for each command; an error is returned, not raised."""
+        node = self._node
+        async with asyncio.timeout(node.timeout):
+            await self._connect()
+        needed = node.confirmations_needed if self._writes else 0
+        if needed:
+            commands.append(hiredis.pack_command(("WAIT", needed, int(node.timeout * 750) + 1)))
+        async with asyncio.timeout(node.timeout + self._extra_time):
+            replies = await self._exchange(commands)
+        if needed and not (isinstance(confirmed := replies.pop(), int) and confirmed >= needed):
+            return [r if isinstance(r, Exception) else Unconfirmed() for r in replies]
+        return replies
+
+    async def _connect(self) -> None:
+        connection = self._connection
+        try:
+            if connection.is_connected and not await connection.can_read():
+                return
+        except exceptions.ConnectionError:
+            pass  # Redis closed it while it was idle
+        await connection.disconnect(nowait=True)
+        await connection.connect()
+        (info,) = await self._exchange([hiredis.pack_command(("INFO",))])
+        if isinstance(info, Exception):
+            raise info
+        self._node.note(info)
+
+    async def _exchange(self, commands: list[bytes]) -> list[Any]:
+        connection = self._connection
+        await connection.send_packed_command(b"".join(commands), check_health=False)
+        replies = []
+        for _ in commands:
+            try:
+                replies.append(await connection.read_response())
+            except exceptions.ResponseError as error:
+                replies.append(error.with_traceback(None))
+        return replies

@@ -1,0 +1,26 @@
+"""The Lua scripts. Each change of state is one of them, and so is atomic."""
+
+import hashlib
+from importlib.resources import files
+
+
+class Script:
+    def __init__(self, *names: str, flags: str = "") -> None:
+        # With a shebang, a full Redis refuses a script before it starts unless flags allow it.
+        bodies = [files(__name__).joinpath(f"{name}.lua").read_text("utf-8") for name in names]
+        self.source = "\n".join([f"#!lua flags={flags}" if flags else "#!lua", *bodies]).encode()
+        self.sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest().encode()
+        self.writes = flags != "no-writes"
+
+
+READ = Script("prelude", "read", flags="no-writes")
+READ_LOG = Script("prelude", "read_log", flags="no-writes")
+COMMIT = Script("prelude", "commit")
+PROMPTS = Script("prelude", "prompts")
+VOTES = Script("prelude", "votes")
+TALLIES = Script("prelude", "tallies")
+DELETE = Script("prelude", "delete", flags="allow-oom")
+
+REGISTER = Script("register")
+SCHEDULE = Script("schedule", flags="allow-oom")
+CLAIM = Script("claim", flags="allow-oom")

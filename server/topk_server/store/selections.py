@@ -1,0 +1,148 @@
+"""Reads and changes one selection. Every method raises `Gone` if it does not exist."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct, field, msgpack, structs
+
+from topk_server.store import scripts
+from topk_server.store.client import RedisClient
+from topk_server.store.head import Books, Head
+from topk_server.store.keys import PARTS, Ref, selection_keys
+from topk_server.store.node import Lane
+
+ANY_NONCE = 0
+Range = tuple[str, int, int]  # a string key's part name, its first byte, and its last or -1
+
+_BULK_BYTES = 256 * 1024
+_HEAD = msgpack.Decoder(Head)
+_BOOKS = msgpack.Decoder(Books)
+
+
+class Snapshot(Struct, frozen=True):
+    ref: Ref
+    head: Head
+    books: Books
+    chunks: int  # the length of the log
+    parts: list[bytes]  # the blobs that were asked for, empty if missing, then the ranges
+
+
+class Change(Struct, kw_only=True):
+    head: dict[str, Any] = field(default_factory=dict)
+    books: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, bytes] = field(default_factory=dict)
+    new_wave: bool = False
+    expect: dict[str, int] = field(default_factory=dict)  # of the head, beside its revision
+    chunks: int | None = None  # the length that the log must still have
+
+
+class Taken(Struct, frozen=True):
+    round: int
+    first_serial: int
+    items: int
+    rows: bytes
+    head: Head | None = None  # only if there are too few, or these are the wave's last
+    turned_away: int = 0
+
+
+def whole(part: str) -> Range:
+    return part, 0, -1
+
+
+class SelectionStore:
+    def __init__(self, redis: RedisClient) -> None:
+        self._redis = redis
+
+    async def read(
+        self,
+        ref: Ref,
+        *blobs: str | bytes,
+        ranges: Sequence[Range] = (),
+        nonce: int = ANY_NONCE,
+        bulk: bool = False,
+    ) -> Snapshot:
+        places = [n for part, start, end in ranges for n in (PARTS.index(part) + 1, start, end)]
+        head, chunks, books, *parts = await self._redis.run(
+            scripts.READ,
+            self._keys(ref),
+            *(nonce, len(blobs) + 1, "books", *blobs, *places),
+            lane=Lane.BULK_READ if bulk else None,
+        )
+        parts = [part or b"" for part in parts]
+        return Snapshot(ref, _HEAD.decode(head), _BOOKS.decode(books), chunks, parts)
+
+    async def read_log(self, seen: Snapshot, start: int, stop: int) -> AsyncIterator[bytes]:
+        keys = self._keys(seen.ref)
+        while start < stop:
+            start, records = await self._redis.run(
+                scripts.READ_LOG, keys, seen.head.nonce, start, stop, lane=Lane.BULK_READ
+            )
+            yield records
+
+    async def create(self, ref: Ref, head: Head, books: Books, change: Change, now: int) -> bool:
+        """False if the selection exists already."""
+        order = {"create": True, "set": structs.asdict(head) | change.head}
+        return await self._commit(ref, ANY_NONCE, order, _parts(books, change), now)
+
+    async def commit(self, seen: Snapshot, change: Change, now: int) -> bool:
+        """False, with nothing changed, if the selection has had a revision since it was seen."""
+        revision = seen.head.revision
+        order = {
+            "expect": change.expect | {"revision": revision},
+            "chunks": change.chunks,
+            "set": change.head | {"revision": revision + 1},
+            "new_wave": change.new_wave,
+        }
+        return await self._commit(seen.ref, seen.head.nonce, order, _parts(seen.books, change), now)
+
+    async def confirm(self, ref: Ref, now: int) -> None:
+        """Returns once the Redis replicas have the selection as it is."""
+        await self._commit(ref, ANY_NONCE, {"expect": {}, "set": {}}, {}, now)
+
+    async def delete(self, ref: Ref, nonce: int = ANY_NONCE) -> None:
+        await self._redis.run(scripts.DELETE, self._keys(ref), nonce)
+
+    async def take_prompts(
+        self, ref: Ref, nonce: int, now: int, count: int, limit: int, voter: bytes, name: str
+    ) -> Taken:
+        reply = await self._redis.run(
+            scripts.PROMPTS, self._keys(ref), nonce, now, count, limit, voter, name
+        )
+        if len(reply) > 4:
+            reply[4] = _HEAD.decode(reply[4])
+        return Taken(*reply)
+
+    async def add_votes(
+        self, ref: Ref, nonce: int, now: int, tickets: bytes, choices: bytes
+    ) -> tuple[bytes, int, int, int]:
+        """The outcomes, the skips, the late votes, and whether to review the round."""
+        outcomes, skips, late, review = await self._redis.run(
+            scripts.VOTES, self._keys(ref), nonce, now, tickets, choices
+        )
+        return outcomes, skips, late, review
+
+    async def add_tallies(
+        self, seen: Snapshot, now: int, mark: tuple[str, bytes], round: int, votes: int, log: bytes
+    ) -> tuple[str, Head, bool]:
+        """The outcome, the head after it, and whether to review the round."""
+        outcome, head, review = await self._redis.run(
+            scripts.TALLIES, self._keys(seen.ref), seen.head.nonce, now, *mark, round, votes, log
+        )
+        return outcome.decode(), _HEAD.decode(head), bool(review)
+
+    def _keys(self, ref: Ref) -> list[bytes]:
+        return selection_keys(self._redis.prefix, ref)
+
+    async def _commit(
+        self, ref: Ref, nonce: int, order: Mapping[str, Any], parts: Mapping[str, bytes], now: int
+    ) -> bool:
+        named = [value for pair in parts.items() for value in pair]
+        lane = Lane.BULK_WRITE if sum(map(len, parts.values())) > _BULK_BYTES else None
+        reply = await self._redis.run(
+            scripts.COMMIT, self._keys(ref), nonce, now, msgpack.encode(order), *named, lane=lane
+        )
+        return reply is not None
+
+
+def _parts(books: Books, change: Change) -> dict[str, bytes]:
+    return change.parts | {"books": msgpack.encode(structs.replace(books, **change.books))}
