@@ -7,7 +7,7 @@ from topk_engine.errors import InvalidInput
 from topk_engine.job import Job
 from topk_engine.settings import Settings
 
-MAX_PAIRS = 20_000_000  # in one round; closing a round that large takes about 4 GB
+MAX_PAIRS = 20_000_000  # in one round; closing a round that large takes about 5 GB
 
 
 class Cost(Struct, frozen=True):

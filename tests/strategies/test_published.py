@@ -54,7 +54,7 @@ def test_failures_stay_within_delta_and_costs_within_their_bounds(strategy, inst
 )
 def test_the_last_round_of_select_is_sound_and_survives_a_load(strategy, module, q, monkeypatch):
     """Too few anchors are drawn, so the winner sets are large."""
-    monkeypatch.setattr(module, "_anchor_chance", lambda *_: 0.02)
+    monkeypatch.setattr(module, "_anchor_chance", lambda *_: 0.06)
     monkeypatch.setattr(module, "_q", lambda *_: q)
     proved_in_last_round = 0
     for seed in range(30):

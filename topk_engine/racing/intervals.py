@@ -19,15 +19,14 @@ class Intervals:
     """At [i, j], what is known of the chance that i beats j. The diagonal is exactly ½."""
 
     def __init__(self, votes: Tally, n: int, n_max: int, delta: float) -> None:
-        counts = votes.counts
-        self.counts = np.zeros((n, n), np.int64)
-        self.counts[votes.first, votes.second] = self.counts[votes.second, votes.first] = counts
-        self.share = np.full((n, n), 0.5)
-        self.share[votes.first, votes.second] = share = votes.first_points / counts
-        self.share[votes.second, votes.first] = 1 - share
-        # With no vote, a radius of ½ already spans every chance.
-        self.radius = 0.5 - np.eye(n) / 2
-        known = radius(counts.astype(float), n, n_max, delta)
-        self.radius[votes.first, votes.second] = self.radius[votes.second, votes.first] = known
+        points = np.zeros((n, n))
+        points[votes.first, votes.second] = votes.first_points
+        points[votes.second, votes.first] = votes.second_wins + votes.ties / 2
+        self.counts: Floats = points + points.T
+        # A pair with no vote counts as one tie, whose radius spans every chance.
+        counts = np.maximum(self.counts, 1)
+        self.share: Floats = 0.5 + (points - points.T) / (2 * counts)
+        self.radius: Floats = np.minimum(radius(counts, n, n_max, delta), 1)
+        np.fill_diagonal(self.radius, 0)
         self.low: Floats = np.maximum(self.share - self.radius, 0)
         self.high: Floats = np.minimum(self.share + self.radius, 1)

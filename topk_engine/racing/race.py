@@ -12,13 +12,14 @@ from topk_engine.arrays import Bools, Floats, Ints
 from topk_engine.cost import Cost, all_pairs, refuse_unless_job_allows
 from topk_engine.errors import InvalidInput
 from topk_engine.job import Job
-from topk_engine.racing import schedule
 from topk_engine.racing.intervals import Intervals
+from topk_engine.racing.schedule import most_samples, next_level, round_limit, rounds_needed
 from topk_engine.settings import Settings
 from topk_engine.strategy import Strategy, Verdict
 from topk_engine.votes import Round, Tally
 
 MAX_RACERS = 2_000  # a race holds several n × n matrices
+_WORTH_ASKING_AGAIN = 0.02  # of n_max; a smaller shortfall moves a radius by under 1%
 
 
 class Race(Strategy, kw_only=True):
@@ -52,15 +53,15 @@ class Race(Strategy, kw_only=True):
         if n > MAX_RACERS:
             message = f"the {settings.strategy} strategy takes at most {MAX_RACERS:,} items"
             raise InvalidInput("items", f"{message}; {n:,} make {all_pairs(n):,} pairs")
-        first = min(settings.samples_per_round or 1, schedule.most_samples(settings))
+        first = min(settings.samples_per_round or 1, most_samples(settings))
         pairs = all_pairs(n)
-        return Cost(pairs * first, schedule.rounds_needed(settings), pairs, settings.n_max or 1)
+        return Cost(pairs * first, rounds_needed(settings), pairs, settings.n_max or 1)
 
     @classmethod
     def start(cls, job: Job, rng: np.random.Generator) -> Self:
         refuse_unless_job_allows(cls.needs(job.n, job.settings), job)
-        job.round_limit = schedule.round_limit(job.settings)
-        n_max = schedule.most_samples(job.settings)
+        job.round_limit = round_limit(job.settings)
+        n_max = most_samples(job.settings)
         return cls(n_max=n_max, low=np.zeros(job.n), high=np.full(job.n, float(job.n)))
 
     def propose(self, job: Job, rng: np.random.Generator) -> Round | None:
@@ -69,19 +70,24 @@ class Race(Strategy, kw_only=True):
         first, second = np.nonzero(np.triu(pace, 1))
         if not len(first):
             return None
-        pace, have = pace[first, second], pairs.counts[first, second]
+        pace, have = pace[first, second], pairs.counts[first, second].astype(np.int64)
         room = job.room(first, second)
         goal = min(self.n_max, int((have + room).max()))
         affordable = int((job.budget_left + have.sum()) / pace.sum())
-        while True:  # more than once only where extra votes have run ahead of the level
+
+        def short_of(level: int) -> Ints:
+            return (np.ceil(level * pace).astype(np.int64) - have).clip(0, room)
+
+        while self.level < goal:  # more than once only where extra votes have run ahead
             reach = min(goal, max(affordable, self.level + 1))
-            self.level = schedule.next_level(
-                self.level, reach, job.rounds_left, job.n, job.settings
-            )
-            wanted = (np.ceil(self.level * pace).astype(np.int64) - have).clip(0, room)
-            if wanted.any() or self.level == goal:
+            self.level = next_level(self.level, reach, job.rounds_left, job.n, job.settings)
+            if (wanted := short_of(self.level)).any():
                 break
-        return Round.of(first, second, _within(job.budget_left, wanted, rng))
+        else:
+            wanted = short_of(goal)
+            wanted[wanted < _WORTH_ASKING_AGAIN * goal] = 0
+        wanted = _within(job.budget_left, wanted, rng)
+        return Round(first[wanted > 0], second[wanted > 0], wanted[wanted > 0])
 
     def absorb(self, job: Job, tally: Tally, rng: np.random.Generator) -> None:
         self._tighten(job)

@@ -6,7 +6,7 @@ from topk_engine.settings import Settings
 
 DEFAULT_N_MAX = 10_000
 DEFAULT_ROUNDS = 40
-DEFAULT_GROWTH = 1.4  # reaches the default n_max in 17 rounds, leaving the rest for missing votes
+DEFAULT_GROWTH = 1.5  # reaches the default n_max in 13 rounds, leaving the rest for missing votes
 
 
 def most_samples(settings: Settings) -> int:
@@ -39,8 +39,8 @@ def next_level(level: int, goal: int, rounds_left: int, n: int, settings: Settin
         return min(level + settings.samples_per_round, goal)
     if rounds_left == 1:
         return goal
-    # With fewer samples than this the radius is over 0.4, and an interval says next to nothing.
-    useful = 3 * log(2 * n**2 * most_samples(settings) / settings.delta)
+    # With fewer samples than this the radius is over 0.35, and an interval says little.
+    useful = 4 * log(2 * n**2 * most_samples(settings) / settings.delta)
     base = max(level, useful)
     growth = (goal / base) ** (1 / rounds_left)
     if settings.max_rounds is None:
