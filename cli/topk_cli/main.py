@@ -12,6 +12,17 @@ from topk_cli.terminal import printable
 _SECTIONS = {
     "Get started": {"demo": "demo", "estimate": "estimate", "serve": "serve"},
     "Use the votes that you have": {"rank": "rank", "replay": "replay"},
+    "Run a live selection": {
+        "create": "create",
+        "list": "live",
+        "show": "live",
+        "watch": "live",
+        "links": "live",
+        "close-round": "live",
+        "cancel": "live",
+        "export": "export",
+        "delete": "live",
+    },
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 

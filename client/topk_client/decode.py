@@ -91,7 +91,8 @@ def recorded_vote(m: pb.RecordedVote) -> RecordedVote:
 
 
 def forecast(m: pb.Forecast) -> Forecast:
-    quality = Quality(m.quality.recall, m.quality.chance_optimal, m.quality.certified_epsilon)
+    recall = m.quality.recall if m.quality.HasField("recall") else None
+    quality = Quality(recall, m.quality.chance_optimal, m.quality.certified_epsilon)
     return Forecast(
         strategy=m.strategy,
         refusal=m.refusal or None,

@@ -181,7 +181,7 @@ class Span(NamedTuple):
 
 
 class Quality(NamedTuple):
-    recall: float  # the share of the true top k that the answer holds
+    recall: float | None  # the share of the true top k that the answer holds
     chance_optimal: float
     certified_epsilon: float
 

@@ -52,5 +52,5 @@ async function attempt(name, body) {
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
   });
-  return response.status >= 500 || response.status === 429 ? null : response.json();
+  return response.status >= 500 ? null : response.json();
 }
