@@ -105,4 +105,5 @@ def server_credentials(settings: Settings) -> grpc.ServerCredentials | None:
         flags = "--tls-cert-file, --tls-key-file or --tls-client-ca-file"
         raise StartupError(f"{flags} cannot be used: {error}") from None
     assert first is not None
-    return grpc.dynamic_ssl_server_credentials(first, on_connection, ca is not None)
+    # The stubs miss that None means "unchanged".
+    return grpc.dynamic_ssl_server_credentials(first, on_connection, ca is not None)  # type: ignore[arg-type]

@@ -80,12 +80,13 @@ def planned(
 
     rounds_left = summary.round_limit and summary.round_limit - outcome.round + 1
     span = pacing.round_span(terms, rounds_left, now)
-    change.head |= pacing.deadline_fields(head, terms, span, now) | {
+    change.head |= {
         "phase": Phase.COLLECTING,
         "round": outcome.round,
         "received": 0,
         "minimum": pacing.minimum_votes(terms, outcome.asked),
         "silences": 0,
+        **pacing.deadline_fields(head, terms, span, now),
     }
     change.books |= {
         "pairs": outcome.pairs,

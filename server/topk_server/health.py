@@ -41,7 +41,7 @@ class Health:
     async def stopping(self) -> None:
         self.problem = _STOPPING
         await self._publish()
-        log.info("stopping")
+        log.info("draining")
 
     async def _publish(self) -> None:
         for name in "", SERVICE.full_name:

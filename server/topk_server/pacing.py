@@ -22,6 +22,7 @@ _MOST_DOUBLINGS = 10
 _HINT_WEIGHT = 5.0  # in votes
 _FADE = 0.5  # of the earlier waves, at each new one
 _ENOUGH = 0.9  # of an adaptive round; its planner makes up for the rest later
+_ROUND_IN_WAITS = 1.2  # handing out prompts and topping up take time too
 _TELLING_SILENCE = 3.0  # expected votes
 _HOPELESS = 8.0  # expected votes; chance alone brings none of them once in 3,000 times
 
@@ -132,10 +133,10 @@ def is_finished(head: Head, books: Books, terms: Terms) -> bool:
 def rounds_that_fit(head: Head, terms: Terms, now: int) -> int | None:
     """How many more rounds can be over by finish_by. The engine's limit never rises again, so
     until lags are seen this takes the hint at its word."""
-    each = 1.3 * patience(head, terms) if head.lag_sum else 1.2 * terms.response_lag
+    each = patience(head, terms) if head.lag_sum else terms.response_lag
     if not (terms.finish_by and terms.adaptive and each):
         return None
-    return max(int((terms.finish_by - now) / each), 1)
+    return max(int((terms.finish_by - now) / (_ROUND_IN_WAITS * each)), 1)
 
 
 def round_span(terms: Terms, rounds_left: int, now: int) -> int:
@@ -150,8 +151,10 @@ def minimum_votes(terms: Terms, asked: int) -> int:
 
 def deadline_fields(head: Head, terms: Terms, span: int, now: int) -> dict[str, int]:
     """Prompts stop ahead of the deadline, so that their answers are in by then."""
-    deadline = now + span
-    return {"deadline": deadline, "cutoff": deadline - min(patience(head, terms), span // 2)}
+    wait, fields = patience(head, terms), {}
+    if terms.finish_by and now + span > terms.finish_by - min(wait, span // 2):
+        span, fields = terms.finish_by - now, {"minimum": 0}  # this round cannot be extended
+    return fields | {"deadline": now + span, "cutoff": now + span - min(wait, span // 2)}
 
 
 def _is_silent(head: Head) -> bool:

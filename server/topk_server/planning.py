@@ -2,17 +2,17 @@
 
 import numpy as np
 from msgspec import Struct, msgpack, structs
-from numpy.typing import NDArray
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_engine import AllowedPairs, Ending, Result, Selection, Tally
-from topk_engine.arrays import Floats, Ints
+from topk_engine.arrays import Bools, Floats, Ints
 from topk_server import records
 from topk_server.catalog import Catalog, counts_of, prior_scores_of
 from topk_server.errors import invalid
 from topk_server.terms import for_engine
 
 _MOST_LEADERS, _LEADERS_PAST_K = 100, 10
+_ENDINGS = dict(pb.Ending.items())
 
 
 class Wave(Struct, frozen=True):
@@ -113,9 +113,8 @@ def withdraw_items(state: bytes, packed_plan: bytes, schedule: bytes, ids: list[
     if (~gone).sum() == selection.settings.k:
         gone[:] = True
 
-    def touched(words: Ints) -> NDArray[np.bool_]:
-        low, high = records.items_of(words)
-        return gone[low] | gone[high]
+    def touched(words: Ints) -> Bools:
+        return np.logical_or(*(gone[items] for items in records.items_of(words)))
 
     plan = np.frombuffer(packed_plan, records.PLAN_ROW).copy()
     plan["repeats"][touched(plan["pair"])] = 0
@@ -190,7 +189,7 @@ def _result(result: Result) -> pb.Result:
         certified_epsilon=result.certified_epsilon,
         votes=result.votes,
         rounds=result.rounds,
-        ending=None if result.ending is Ending.RUNNING else f"ENDING_{result.ending.name}",
+        ending=_ENDINGS.get(f"ENDING_{result.ending.name}"),
         ranked_by=result.ranked_by,
         claim=result.claim,
         assumes_sst=result.assumes_sst,

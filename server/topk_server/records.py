@@ -34,7 +34,8 @@ _MOST_SCHEDULED = 2**32
 
 
 def pairs_of(a: Ints, b: Ints) -> Ints:
-    return np.minimum(a, b) << INDEX_BITS | np.maximum(a, b)
+    pairs: Ints = np.minimum(a, b) << INDEX_BITS | np.maximum(a, b)
+    return pairs
 
 
 def items_of(words: Ints) -> tuple[Ints, Ints]:

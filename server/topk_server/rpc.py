@@ -43,7 +43,7 @@ def _handler(
     def tenant_of(context: Context) -> str:
         if not tokens.required:
             return DEFAULT_TENANT
-        return tokens.tenant(context.invocation_metadata() or ())  # type: ignore[arg-type]
+        return tokens.tenant(context.invocation_metadata() or ())
 
     async def answer(
         work: Callable[[bytes, Context], Awaitable[Any]], data: bytes, context: Context

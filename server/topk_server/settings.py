@@ -58,8 +58,9 @@ class Settings(BaseSettings):
     redis_sentinel_password: SecretStr | None = None
     """The sentinels' own password."""
     redis_wait_replicas: int | None = Field(None, ge=0)
-    """The Redis replicas that must confirm a write before it is acknowledged. Default: 1 with
-    Sentinel; otherwise 1 if the master has been seen with a replica, else 0."""
+    """The Redis replicas that must confirm a write before it is acknowledged. Default: 1 while
+    the master has a replica that Sentinel or the cluster does not know to be down, or with plain
+    Redis until a minute after one was last connected; else 0."""
     redis_timeout: float = Field(2.0, gt=0)
     """Seconds to wait for Redis and its replicas before a call fails as UNAVAILABLE."""
     key_prefix: str = Field("topk", pattern=r"^[\w.:-]{1,64}$")

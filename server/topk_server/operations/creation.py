@@ -5,7 +5,8 @@ import secrets
 import time
 from contextlib import suppress
 
-from msgspec import msgpack, structs
+from google.protobuf.json_format import ParseDict
+from msgspec import msgpack, to_builtins
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_engine.forecast import Forecast, forecast, most_pairs
@@ -145,16 +146,4 @@ def _too_many(quota: int) -> ServiceError:
 
 
 def _forecast(figures: Forecast) -> pb.Forecast:
-    votes, rounds = (
-        span and pb.Span(**{name: float(n) for name, n in structs.asdict(span).items()})
-        for span in (figures.votes, figures.rounds)
-    )
-    return pb.Forecast(
-        strategy=figures.strategy,
-        refusal=figures.refusal or "",
-        votes=votes,
-        rounds=rounds,
-        chance_certified=figures.chance_certified,
-        quality=figures.quality and pb.Quality(**structs.asdict(figures.quality)),
-        basis=figures.basis,
-    )
+    return ParseDict(to_builtins(figures), pb.Forecast())

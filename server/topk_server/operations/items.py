@@ -101,7 +101,8 @@ class Items(base.Base):
             change, _ = changes.showing(outcome, head, books, known.terms, story)
             if head.phase is Phase.COLLECTING:
                 change.books |= {"pairs": outcome.pairs, "asked": outcome.asked}
-                change.head["minimum"] = pacing.minimum_votes(known.terms, outcome.asked)
+                minimum = pacing.minimum_votes(known.terms, outcome.asked)
+                change.head["minimum"] = min(minimum, head.minimum)
                 if known.terms.tallies:
                     change.head["target"] = 0  # the review counts what is still missing
                 else:

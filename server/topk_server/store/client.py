@@ -45,6 +45,8 @@ class RedisClient:
         node = self._topology.master_of(key)
         reply = await node.pipes[lane].submit(command) if node else None
         if node is None or isinstance(reply, _MISROUTED):  # so the command has not run
+            if node and isinstance(reply, exceptions.ReadOnlyError):
+                node.reconnect()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._discover(), self._timeout)
             node = self._topology.master_of(key)
@@ -95,6 +97,7 @@ async def _check_master(node: Node) -> str | None:
     if node.info.get("loading") == "1":
         return "Redis is loading its data"
     if node.info.get("role") == "slave":
+        node.reconnect()
         return "Redis is a replica, not a master"
     if node.info.get("maxmemory", "0") != "0" and node.info["maxmemory_policy"] != "noeviction":
         return "Redis may evict votes: set its maxmemory-policy to noeviction"

@@ -1,10 +1,12 @@
 """One Redis master, reached through pipes that merge concurrent commands into round trips."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, auto
-from typing import Any
+from typing import Any, cast
 
 import hiredis
 from redis import exceptions
@@ -14,7 +16,9 @@ from topk_server import metrics
 
 Command = tuple[bytes | str | int, ...]
 
+_pack = cast(Callable[[Command], bytes], hiredis.pack_command)
 _BULK_SECONDS = 30.0
+_REPLICA_MISSED_SECONDS = 60.0
 _MOST_BYTES_A_TRIP = 1 << 20
 
 
@@ -36,8 +40,11 @@ class Node:
         self, connect: Callable[[], AbstractConnection], timeout: float, wait_for: int | None
     ) -> None:
         self.timeout = timeout
-        self.has_listed_replica = False  # says Sentinel or the cluster
+        self.has_listed_replica: bool | None = (
+            None  # says Sentinel or the cluster, if either is used
+        )
         self.info: dict[str, str] = {}
+        self._replica_seen_at = -math.inf
         self._wait_for = wait_for
         self.pipes = {lane: Pipe(self, connect(), lane) for lane in Lane}
 
@@ -45,11 +52,25 @@ class Node:
     def confirmations_needed(self) -> int:
         if self._wait_for is not None:
             return self._wait_for
-        return int(self.has_listed_replica or self.info.get("connected_slaves", "0") != "0")
+        if self.has_listed_replica is None:
+            # A replica whose link has just broken is the very one that may be promoted.
+            return int(time.monotonic() - self._replica_seen_at < _REPLICA_MISSED_SECONDS)
+        return int(self.has_listed_replica or self._has_linked_replica)
+
+    @property
+    def _has_linked_replica(self) -> bool:
+        return self.info.get("connected_slaves", "0") != "0"
 
     def note(self, info: bytes) -> None:
         lines = info.decode(errors="replace").splitlines()
         self.info = dict(line.split(":", 1) for line in lines if ":" in line)
+        if self._has_linked_replica:
+            self._replica_seen_at = time.monotonic()
+
+    def reconnect(self) -> None:
+        """For a master that has been demoted: its name may now stand for the new one."""
+        for pipe in self.pipes.values():
+            pipe.stale = True
 
     async def close(self) -> None:
         for pipe in self.pipes.values():
@@ -60,6 +81,7 @@ class Pipe:
     """Sends all that was submitted during one round trip as the next. It never sends twice."""
 
     def __init__(self, node: Node, connection: AbstractConnection, lane: Lane) -> None:
+        self.stale = False
         self._node = node
         self._connection = connection
         self._writes = lane in (Lane.WRITE, Lane.BULK_WRITE)
@@ -71,7 +93,7 @@ class Pipe:
     def submit(self, command: Command) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
         reply = loop.create_future()
-        self._queue.append((hiredis.pack_command(command), reply))
+        self._queue.append((_pack(command), reply))
         if self._runner is None:
             self._runner = loop.create_task(self._run())
         return reply
@@ -112,7 +134,7 @@ class Pipe:
             await self._connect()
         needed = node.confirmations_needed if self._writes else 0
         if needed:
-            commands.append(hiredis.pack_command(("WAIT", needed, int(node.timeout * 750) + 1)))
+            commands.append(_pack(("WAIT", needed, int(node.timeout * 750) + 1)))
         async with asyncio.timeout(node.timeout + self._extra_time):
             replies = await self._exchange(commands)
         if needed and not (isinstance(confirmed := replies.pop(), int) and confirmed >= needed):
@@ -121,14 +143,13 @@ class Pipe:
 
     async def _connect(self) -> None:
         connection = self._connection
-        try:
-            if connection.is_connected and not await connection.can_read():
+        with suppress(exceptions.ConnectionError):  # Redis closed it while it was idle
+            if connection.is_connected and not self.stale and not await connection.can_read():
                 return
-        except exceptions.ConnectionError:
-            pass  # Redis closed it while it was idle
+        self.stale = False
         await connection.disconnect(nowait=True)
-        await connection.connect()
-        (info,) = await self._exchange([hiredis.pack_command(("INFO",))])
+        await connection.connect()  # type: ignore[no-untyped-call]
+        (info,) = await self._exchange([_pack(("INFO",))])
         if isinstance(info, Exception):
             raise info
         self._node.note(info)
