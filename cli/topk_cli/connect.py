@@ -1,5 +1,6 @@
 """The flags that say which service to call, and how."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
+_RETRIES = 4  # a person is waiting
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -46,9 +48,10 @@ def access_options(command: Command) -> Command:
 
 
 def connect(server: str, access: dict[str, Any]) -> "TopKClient":
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or gRPC logs every failed handshake
     from topk_client import TopKClient
 
-    options = dict(access)
+    options = {"retries": _RETRIES, **access}
     if token_file := options.pop("token_file", None):
         options["token"] = token_file.read_text(encoding="utf-8-sig", errors="replace")
     return TopKClient(server, **options)

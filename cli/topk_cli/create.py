@@ -96,7 +96,7 @@ def create(
         print_json({**display.selection_json(selection), **links._asdict()})
         return
     if selection.done:
-        display.print_selection(selection)
+        display.print_selection(client, selection)
         return
     echo(f"Selection {selection.id} is choosing {selection.k:,} of {selection.item_count:,} items.")
     if selection.round:

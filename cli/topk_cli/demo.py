@@ -86,7 +86,7 @@ def _simulate_voters(client: "TopKClient") -> None:
             echo(display.round_line(progress))
         shown = len(selection.closed_rounds)
 
-    display.print_answer(selection)
+    display.print_answer(client, selection)
     truth = np.argsort(-tastes.matrix().sum(axis=1))[:_K]
     echo()
     echo(f"The simulated voters' true top {_K}: {', '.join(names[at] for at in truth)}.")
@@ -109,7 +109,7 @@ def _let_user_vote(client: "TopKClient") -> None:
     echo()
     display.print_links(client.links(selection.id))
     echo()
-    display.print_answer(follow(client, selection.id))
+    display.print_answer(client, follow(client, selection.id))
     if sys.stdin.isatty() and sys.stdout.isatty():
         click.pause("\nThe pages stay up until you press a key.")
     else:

@@ -4,10 +4,10 @@ from dataclasses import is_dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from topk_cli.terminal import echo, print_table
+from topk_cli.terminal import echo, percent, print_table
 
 if TYPE_CHECKING:
-    from topk_client import Links, RoundProgress, Selection
+    from topk_client import Links, RoundProgress, Selection, Standing, TopKClient
 
 
 def plain(value: Any) -> Any:
@@ -56,16 +56,16 @@ def print_links(links: "Links") -> None:
     echo(f"Progress page: {links.progress_url}")
 
 
-def print_selection(selection: "Selection") -> None:
+def print_selection(client: "TopKClient", selection: "Selection") -> None:
     echo(f"Selection {selection.id}: {status(selection)}, with {selection.votes:,} votes.")
     if selection.round and selection.state == "collecting":
         echo(f"{round_line(selection.round)}; due {local_time(selection.round.deadline)}.")
-    print_answer(selection)
+    print_answer(client, selection)
     if selection.expire_time:
         echo(f"Kept until {local_time(selection.expire_time)}.")
 
 
-def print_answer(selection: "Selection") -> None:
+def print_answer(client: "TopKClient", selection: "Selection") -> None:
     result = selection.result
     echo()
     if not (result.votes or result.certified):
@@ -76,18 +76,23 @@ def print_answer(selection: "Selection") -> None:
         f"Top {selection.k:,} of {selection.item_count:,}{when}, from {result.votes:,} votes in"
         f" {result.rounds:,} round{'s' * (result.rounds != 1)} (order and scores are estimates):"
     )
-    estimates = {
-        e.item: (f"{e.score:+.2f}", f"{e.low:+.2f} to {e.high:+.2f}", f"{e.chance:.0%}")
-        for e in result.leaders
-    }
-    print_table(
-        ["#", "item", "score", "95% interval", f"chance of top {selection.k}"],
-        [(at, item, *estimates.get(item, ())) for at, item in enumerate(result.top_k, 1)],
-        right=(0, 2, 3, 4),
-    )
+    # Estimates may rank an item that the proof chose a little below the k-th place.
+    standings = {s.item.id: s for s in client.items(selection.id, 2 * selection.k + 10)}
+    rows = [[at, item, *_details(standings.get(item))] for at, item in enumerate(result.top_k, 1)]
+    headers = ["#", "item", "score", "95% interval", f"chance of top {selection.k}", "label"]
+    if not any(standing.item.label for standing in standings.values()):
+        headers, rows = headers[:-1], [row[:5] for row in rows]
+    print_table(headers, rows, right=(0, 2, 3, 4))
     echo()
     echo(result.claim)
     if result.assumptions:
         echo("This assumes:")
     for assumption in result.assumptions:
         echo(f"  - {assumption}")
+
+
+def _details(standing: "Standing | None") -> list[str]:
+    if standing is None or standing.estimate is None:
+        return []
+    _, score, low, high, chance = standing.estimate
+    return [f"{score:+.2f}", f"{low:+.2f} to {high:+.2f}", percent(chance), standing.item.label]

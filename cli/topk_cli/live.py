@@ -38,7 +38,7 @@ def list_selections(
         echo("No selections.")
     else:
         headers = ["id", "state", "items", "k", "round", "votes", "created", "labels"]
-        print_table(headers, map(_listing_row, found), right=range(2, 6))
+        print_table(headers, map(_listing_row, found), right=range(2, 6), whole=[0])
 
 
 def _listing_row(selection: "Selection") -> list[object]:
@@ -60,7 +60,7 @@ def _listing_row(selection: "Selection") -> list[object]:
 @with_client
 def show(client: "TopKClient", selection_id: str, as_json: bool) -> None:
     """Show a selection's progress and its best answer so far."""
-    _print(client.get(selection_id), as_json)
+    _print(client, client.get(selection_id), as_json)
 
 
 @click.command()
@@ -76,7 +76,7 @@ def watch(client: "TopKClient", selection_id: str, as_json: bool) -> None:
         for selection in client.watch(selection_id):
             click.echo(json.dumps(display.selection_json(selection)))
     else:
-        display.print_selection(follow(client, selection_id))
+        display.print_selection(client, follow(client, selection_id))
 
 
 def follow(client: "TopKClient", selection_id: str) -> "Selection":
@@ -120,7 +120,7 @@ def close_round(client: "TopKClient", selection_id: str, number: int | None, as_
         if selection.round is None or selection.state != "collecting":
             raise click.ClickException(f"no round is open ({display.status(selection)})")
         number = selection.round.number
-    _print(client.close_round(selection_id, number), as_json)
+    _print(client, client.close_round(selection_id, number), as_json)
 
 
 @click.command()
@@ -129,7 +129,7 @@ def close_round(client: "TopKClient", selection_id: str, number: int | None, as_
 @with_client
 def cancel(client: "TopKClient", selection_id: str, as_json: bool) -> None:
     """End a selection now, keeping its votes and its best answer."""
-    _print(client.cancel(selection_id), as_json)
+    _print(client, client.cancel(selection_id), as_json)
 
 
 @click.command()
@@ -145,8 +145,8 @@ def delete(client: "TopKClient", selection_id: str, yes: bool) -> None:
     echo(f"Deleted {selection.id}.")
 
 
-def _print(selection: "Selection", as_json: bool) -> None:
+def _print(client: "TopKClient", selection: "Selection", as_json: bool) -> None:
     if as_json:
         print_json(display.selection_json(selection))
     else:
-        display.print_selection(selection)
+        display.print_selection(client, selection)

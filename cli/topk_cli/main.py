@@ -1,5 +1,6 @@
 """The `topk` command: finds its subcommands, and turns their errors into one line."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -25,6 +26,7 @@ _SECTIONS = {
     },
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+_ERRORS = {"topk_engine": "InvalidInput", "topk_client": "TopKError"}
 
 
 class _Commands(click.Group):
@@ -63,10 +65,11 @@ class _Commands(click.Group):
 
 def _is_expected(error: Exception) -> bool:
     """Whether the error is about the user's input or surroundings, and not a bug of ours."""
-    from topk_client import TopKError
-    from topk_engine import InvalidInput
-
-    return isinstance(error, InvalidInput | TopKError | OSError)
+    # A package that was never imported has raised nothing, and importing it now would be slow.
+    loaded = [
+        getattr(sys.modules[name], kind) for name, kind in _ERRORS.items() if name in sys.modules
+    ]
+    return isinstance(error, (OSError, *loaded))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -19,6 +19,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def percent(chance: float) -> str:
+    """An estimated chance, which is never rounded to a certainty."""
+    return ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
+
+
 def echo(line: str = "", *, err: bool = False) -> None:
     click.echo(printable(line), err=err)
 
@@ -38,15 +43,22 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Collection[int] = ()
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    right: Collection[int] = (),
+    whole: Collection[int] = (),
 ) -> None:
-    """Prints aligned columns; those whose indices are in `right` are aligned right."""
+    """Prints aligned columns. `right` names those aligned right, and `whole` those never folded."""
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for at, header in enumerate(headers):
         table.add_column(
-            printable(header), justify="right" if at in right else "left", overflow="fold"
+            printable(header),
+            justify="right" if at in right else "left",
+            overflow="fold",
+            no_wrap=at in whole,
         )
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))

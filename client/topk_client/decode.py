@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache, partial
 from typing import Any, cast
 
 from google.protobuf.descriptor import EnumDescriptor
@@ -83,11 +84,13 @@ def standing(m: pb.Standing) -> Standing:
     return _new(Standing, (item(m.item), estimate, m.withdrawn))
 
 
-def recorded_vote(m: pb.RecordedVote) -> RecordedVote:
-    time = datetime.fromtimestamp(m.time.seconds, UTC)
-    return _new(
-        RecordedVote, (m.left, m.right, _CHOICES[m.choice], m.count, m.round, m.voter, time)
+def recorded_votes(messages: Iterable[pb.RecordedVote]) -> list[RecordedVote]:
+    time = cache(partial(datetime.fromtimestamp, tz=UTC))  # many votes share a second
+    rows = (
+        (m.left, m.right, _CHOICES[m.choice], m.count, m.round, m.voter, time(m.time.seconds))
+        for m in messages
     )
+    return [_new(RecordedVote, row) for row in rows]
 
 
 def forecast(m: pb.Forecast) -> Forecast:

@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_client.errors import InvalidRequest
-from topk_client.models import Item
+from topk_client.models import Item, PairRow, TallyRow
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
@@ -95,15 +95,28 @@ def add_items(
                 added.prior_score = score
 
 
-def add_rows(request: Any, field: str, rows: Iterable[tuple[Any, ...]]) -> None:
-    """Fills a repeated field from tuples, whose values are in the order of the message's fields."""
+def add_tallies(request: Message, field: str, tallies: Iterable[TallyRow]) -> None:
     add = getattr(request, field).add
-    names = [column.name for column in request.DESCRIPTOR.fields_by_name[field].message_type.fields]
     with checking(field):
-        for row in rows:
-            if isinstance(row, str) or len(row) > len(names):
-                raise TypeError(f"expected ({', '.join(names)}), got {row!r}")
-            add(**dict(zip(names, row, strict=False)))
+        for row in tallies:
+            first, second, first_wins, second_wins, ties = (*row, 0) if len(row) == 4 else row
+            add(
+                first=first,
+                second=second,
+                first_wins=first_wins,
+                second_wins=second_wins,
+                ties=ties,
+            )
+
+
+def add_pairs(request: pb.CreateSelectionRequest, pairs: Iterable[PairRow]) -> None:
+    add = request.allowed_pairs.add
+    with checking("pairs"):
+        for row in pairs:
+            if isinstance(row, str):
+                raise TypeError(f"expected (first, second), got {row!r}")
+            first, second, most = (*row, None) if len(row) == 2 else row
+            add(first=first, second=second, most=most)
 
 
 def votes(batch: Iterable[tuple[str, str]]) -> pb.SendVotesRequest:

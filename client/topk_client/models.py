@@ -84,6 +84,10 @@ class Tally(NamedTuple):
     ties: int = 0
 
 
+TallyRow = tuple[str, str, int, int] | tuple[str, str, int, int, int]  # the fields of a Tally
+PairRow = tuple[str, str] | tuple[str, str, int]  # first, second and the most votes it can get
+
+
 @dataclass(frozen=True)
 class Round:
     number: int

@@ -2,6 +2,7 @@
 # ruff: noqa: ASYNC109
 # The timeouts are gRPC deadlines, which the blocking client needs too.
 
+import sys
 import time
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
@@ -17,6 +18,7 @@ from topk_client.models import (
     Item,
     Links,
     Outcome,
+    PairRow,
     Prompts,
     RecordedVote,
     Round,
@@ -24,11 +26,10 @@ from topk_client.models import (
     Settings,
     Standing,
     State,
-    Tally,
+    TallyRow,
 )
 
 T = TypeVar("T")
-TallyRow = Tally | tuple[str, str, int, int] | tuple[str, str, int, int, int]
 
 _BATCH = 10_000  # the most rows that one message holds
 _LISTING_PAGE = 1_000
@@ -45,7 +46,7 @@ class Operations(Connection):
         labels: Mapping[str, str] | None = None,
         prior_scores: Iterable[float] | None = None,
         prior_votes: Iterable[TallyRow] = (),
-        pairs: Iterable[tuple[str, str] | tuple[str, str, int]] = (),
+        pairs: Iterable[PairRow] = (),
         **settings: Unpack[Settings],
     ) -> Selection:
         """Starts a selection, or returns the one that was made with this `request_id`.
@@ -61,8 +62,8 @@ class Operations(Connection):
             page_size=1,  # `round` reads the comparisons, for the callers that want them
         )
         encode.add_items(request, items, prior_scores)
-        encode.add_rows(request, "prior_votes", prior_votes)
-        encode.add_rows(request, "allowed_pairs", pairs)
+        encode.add_tallies(request, "prior_votes", prior_votes)
+        encode.add_pairs(request, pairs)
         reply = await self._transport.call(request, pb.CreateSelectionResponse)
         return decode.selection(reply.selection)
 
@@ -164,7 +165,7 @@ class Operations(Connection):
         request = encode.message(pb.GetRoundRequest, selection_id=selection_id, page_size=_BATCH)
         while time.monotonic() < deadline:
             pages = await self._transport.all_pages(
-                request, pb.GetRoundResponse, lambda page: page.round.next_page_token
+                request, pb.GetRoundResponse, lambda pages: pages[-1].round.next_page_token
             )
             if pages[-1].state == pb.STATE_DONE:
                 return None
@@ -198,7 +199,7 @@ class Operations(Connection):
                 round=round,
                 wait=encode.duration("wait", wait),
             )
-            encode.add_rows(request, "tallies", batch)
+            encode.add_tallies(request, "tallies", batch)
             requests.append(request)
         requests[-1].close_round = close_round
         for request in requests:
@@ -218,13 +219,18 @@ class Operations(Connection):
         reply = await self._transport.call(request, pb.CloseRoundResponse, wait)
         return decode.selection(reply.selection)
 
-    async def items(self, selection_id: str) -> list[Standing]:
-        """Every item with its estimate, best first, and then the withdrawn ones."""
-        request = encode.message(pb.ListItemsRequest, selection_id=selection_id, page_size=_BATCH)
-        pages = await self._transport.all_pages(
-            request, pb.ListItemsResponse, lambda page: page.next_page_token
+    async def items(self, selection_id: str, limit: int = sys.maxsize) -> list[Standing]:
+        """The first `limit` items with their estimates: best first, then the withdrawn ones."""
+
+        def next_token(pages: list[pb.ListItemsResponse]) -> str:
+            enough = sum(len(page.standings) for page in pages) >= limit
+            return "" if enough else pages[-1].next_page_token
+
+        request = encode.message(
+            pb.ListItemsRequest, selection_id=selection_id, page_size=min(limit, _BATCH)
         )
-        return [decode.standing(standing) for page in pages for standing in page.standings]
+        pages = await self._transport.all_pages(request, pb.ListItemsResponse, next_token)
+        return [decode.standing(standing) for page in pages for standing in page.standings][:limit]
 
     async def add(
         self,
@@ -261,8 +267,8 @@ class Operations(Connection):
                 if reply is None:
                     received = 0
                     continue
-                for message in reply.votes[given - received :]:
-                    yield decode.recorded_vote(message)
+                for vote in decode.recorded_votes(reply.votes[given - received :]):
+                    yield vote
                 received += len(reply.votes)
                 given = max(given, received)
 

@@ -57,17 +57,17 @@ class Transport(ABC):
                 return answer
             except grpc.RpcError as error:
                 failure = from_rpc(error, self.address)
-            await self._pause_or_raise(failure, failures, deadline)
+            await self._pause_or_raise(failure, failures, self.retries, deadline)
             failures += 1
 
     async def all_pages(
-        self, request: Any, reply: type[Reply], next_token: Callable[[Reply], str]
+        self, request: Any, reply: type[Reply], next_token: Callable[[list[Reply]], str]
     ) -> list[Reply]:
         """The pages of one snapshot: if what is listed changes meanwhile, it starts again."""
         pages: list[Reply] = []
         restarts = 0
-        while not pages or next_token(pages[-1]):
-            request.page_token = next_token(pages[-1]) if pages else ""
+        while not pages or next_token(pages):
+            request.page_token = next_token(pages) if pages else ""
             try:
                 pages.append(await self.call(request, reply))
             except Conflict as error:
@@ -81,29 +81,34 @@ class Transport(ABC):
     ) -> AsyncGenerator[Reply | None, None]:
         """The replies. None says that the stream broke and starts again from its beginning."""
         deadline = None if seconds is None else time.monotonic() + seconds
-        failures = 0
+        failures, retries = 0, self.retries
         while True:
-            call = self._start(request, deadline)
+            call, opened, answered = self._start(request, deadline), time.monotonic(), False
             try:
                 async with aclosing(self._replies(call)) as replies:
                     async for message in replies:
-                        failures = 0
+                        answered = True
                         yield message
                 return
             except grpc.RpcError as error:
                 failure = from_rpc(error, self.address)
             finally:
                 call.cancel()
-            await self._pause_or_raise(failure, failures, deadline)
+            if answered:
+                # A stream that has worked waits out a restart, but does not flap for ever.
+                retries = self.retries + int(self.timeout / _LONGEST_PAUSE)
+                if time.monotonic() - opened > _LONGEST_PAUSE:
+                    failures = 0
+            await self._pause_or_raise(failure, failures, retries, deadline)
             failures += 1
             yield None
 
     async def _pause_or_raise(
-        self, error: TopKError, failures: int, deadline: float | None
+        self, error: TopKError, failures: int, retries: int, deadline: float | None
     ) -> None:
         pause = min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.7, 1)
         too_late = deadline is not None and time.monotonic() + pause >= deadline
-        if not isinstance(error, Unavailable) or failures >= self.retries or too_late:
+        if not isinstance(error, Unavailable) or failures >= retries or too_late:
             raise error
         await self._sleep(pause)
 

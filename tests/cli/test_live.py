@@ -56,7 +56,9 @@ def test_a_selection_from_file_to_deletion(topk, client, tmp_path):
     client.vote(alphabetical(client.prompts(selection_id, count=2)))
     topk("close-round", selection_id)
     assert client.get(selection_id).closed_rounds[0].answered == 2
-    assert "ended: cancelled, with 2 votes" in topk("cancel", selection_id).stdout
+    cancelled = topk("cancel", selection_id).stdout
+    assert "ended: cancelled, with 2 votes" in cancelled
+    assert re.search(r"^1 +(a .* Apple|b .* Bean)", cancelled, re.MULTILINE)
     assert "no round is open" in topk("close-round", selection_id, status=1).stderr
 
     topk("delete", selection_id, input="n\n", status=1)

@@ -141,7 +141,7 @@ def test_estimate(client):
         (ITEMS, {"finish_by": 5}, "finish_by"),
         (ITEMS, {"labels": {"a": 1}}, "labels"),
         (ITEMS, {"prior_scores": [1]}, "prior_scores"),
-        (ITEMS, {"pairs": ["ab"]}, "allowed_pairs"),
+        (ITEMS, {"pairs": ["ab"]}, "pairs"),
     ],
 )
 def test_bad_input_names_its_field(client, items, settings, field):

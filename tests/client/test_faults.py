@@ -132,13 +132,22 @@ def test_a_broken_export_goes_on_without_loss_or_repeat(connect):
         assert [vote.left for vote in client.export("s")] == list("abcde")
 
 
+def test_an_export_that_always_breaks_gives_up(connect):
+    with (
+        scripted([exported("a"), DOWN]) as service,
+        connect(service.address, retries=1, timeout=2) as client,
+        pytest.raises(topk.Unavailable),
+    ):
+        list(client.export("s"))
+
+
 def watched(state):
     return pb.WatchSelectionResponse(selection=pb.Selection(state=state))
 
 
-def test_a_broken_watch_is_opened_again(connect):
-    streams = [watched(pb.STATE_COLLECTING), DOWN], [watched(pb.STATE_DONE)]
-    with scripted(*streams) as service, connect(service.address) as client:
+def test_a_watch_that_has_worked_waits_out_a_restart(connect):
+    streams = [watched(pb.STATE_COLLECTING), DOWN], [DOWN], [DOWN], [watched(pb.STATE_DONE)]
+    with scripted(*streams) as service, connect(service.address, retries=1) as client:
         assert [selection.state for selection in client.watch("s")] == ["collecting", "done"]
 
 

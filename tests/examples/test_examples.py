@@ -45,7 +45,7 @@ def test_the_grpcurl_walk_through(server):
     script = "\n".join(code_blocks("docs/other-languages.md", "sh"))
     env = os.environ | {"TOPK_SERVER": server.address}
     result = json.loads(run("bash", "-eo", "pipefail", "-c", script, env=env))
-    assert (sorted(result["topK"]), result["certified"]) == (["apple", "banana"], True)
+    assert (sorted(result["top_k"]), result["certified"]) == (["apple", "banana"], True)
 
 
 @pytest.mark.tools

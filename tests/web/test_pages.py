@@ -121,7 +121,7 @@ def test_item_text_stays_text_and_fits_a_phone(client, server, visit):
     wait_until(lambda: client.get(selection.id).done)
 
     page = visit(links.progress_url, **PHONE)
-    expect(page.locator("#leaders tbody th")).to_have_text([MARKUP, MARKUP])
+    expect(page.locator("#leaders tbody th")).to_contain_text([MARKUP, MARKUP])
     assert (page.locator("b, img").count(), fits(page)) == (0, True)
 
 

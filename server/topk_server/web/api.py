@@ -10,6 +10,7 @@ from topk_server.operations import Operations
 
 # A link's holder picks their own voter id, so it must not be able to name the caller's voters.
 _VOTER_PREFIX = "page:"
+_EXCERPT = 80
 
 
 class _PromptRequest(msgspec.Struct):
@@ -50,7 +51,9 @@ async def prompt(operations: Operations, token: str, body: bytes) -> dict[str, A
 async def vote(operations: Operations, token: str, body: bytes) -> dict[str, Any]:
     tenant, selection_id = await operations.open_link(token, "vote")
     cast = msgspec.json.decode(body, type=_VoteRequest)
-    votes = [pb.Vote(prompt_id=cast.prompt, choice=f"CHOICE_{cast.choice.upper()}")]
+    votes = [
+        pb.Vote(prompt_id=cast.prompt, choice=pb.Choice.Value(f"CHOICE_{cast.choice.upper()}"))
+    ]
     reply = await operations.send_votes(tenant, pb.SendVotesRequest(votes=votes), only=selection_id)
     return {"outcome": pb.Outcome.Name(reply.outcomes[0])}
 
@@ -82,7 +85,7 @@ async def progress(operations: Operations, token: str, _: bytes) -> dict[str, An
         "leaders": [
             {
                 **MessageToDict(leader, always_print_fields_with_no_presence=True),
-                "name": items[leader.item].label or leader.item,
+                "name": _name(items[leader.item]),
                 "chosen": leader.item in chosen,
             }
             for leader in result.leaders
@@ -97,6 +100,11 @@ async def _selection(operations: Operations, tenant: str, selection_id: str) -> 
 
 def _round(progress: pb.RoundProgress) -> dict[str, int]:
     return {"number": progress.number, "asked": progress.asked, "answered": progress.answered}
+
+
+def _name(item: pb.Item) -> str:
+    excerpt = item.text[:_EXCERPT] + "…" * (len(item.text) > _EXCERPT)
+    return item.label or (f"{item.id}: {excerpt}" if excerpt else item.id)
 
 
 def _face(item: pb.Item) -> dict[str, str]:

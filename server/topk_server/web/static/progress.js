@@ -19,6 +19,8 @@ const signed = (score) => score.toLocaleString("en", {
   signDisplay: "exceptZero", minimumFractionDigits: 2, maximumFractionDigits: 2,
 });
 const tolerance = (epsilon) => epsilon.toLocaleString("en", { maximumSignificantDigits: 3 });
+// An estimate is never shown as a certainty.
+const percent = (chance) => (chance > 0.99 ? ">99%" : chance < 0.01 ? "<1%" : `${Math.round(100 * chance)}%`);
 const number = (text) => element("td", { className: "number" }, text);
 const rowName = (text) => element("th", { scope: "row", dir: "auto" }, text);
 
@@ -41,7 +43,7 @@ function showFigures({ k, items, votes, budget, rounds, roundLimit, epsilon, cer
     ["Choosing", count(k), ` of ${count(items)}`],
     ["Votes", count(votes), limit(budget)],
     ["Round", count(rounds.at(-1)?.number ?? 0), limit(roundLimit)],
-    ["Tolerance proved", proved, ` (aim: ${tolerance(epsilon)})`],
+    ["Tolerance proved", proved, ` ${tolerance(epsilon)} was asked for`],
   ];
   byId("figures").replaceChildren(...figures.map(([name, value, detail]) => element(
     "div", {},
@@ -69,7 +71,7 @@ function showLeaders({ leaders, k, estimatedFrom }) {
       ["range", share(leader.low), share(leader.high)],
       ["point", share(leader.score)],
     ),
-    number(`${Math.round(100 * leader.chance)}%`),
+    number(percent(leader.chance)),
   )));
 }
 
