@@ -18,6 +18,7 @@ _MOST_STEPS = 40
 _SETTLED = 0.05  # in posterior standard deviations
 _SPREAD_WEIGHT = 3.0  # the guess at the spread counts as much as this many well-known items
 _SLOPE_SD = 0.5
+_VB = 0.0
 _MISFIT_GUESS, _MISFIT_SD = 0.1**2, 0.15**2
 
 
@@ -50,16 +51,18 @@ def fit(n: int, votes: Tally, hint: Hint | None = None, *, pairs_stray: bool = T
     shares, ties = votes.first_points / np.maximum(counts, 1), float(votes.ties.sum())
     slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS * pairs_stray
     scores = slope * hint.values
-    curvature = Curvature(n, a, b)
+    curvature, blur = Curvature(n, a, b), np.zeros(n)
     for _ in range(_MOST_STEPS):
-        p = expit(scores[a] - scores[b])
+        flattening = 1 / np.sqrt(1 + _VB * (blur[a] + blur[b]) * np.pi / 8)
+        p = expit((scores[a] - scores[b]) * flattening)
         variance = p * (1 - p)
         noise = max(1 - ties / (4 * counts @ variance + 10), 0.1)
-        information = counts * variance / noise
+        information = counts * variance * flattening / noise
         # A pair that strays from the model says less about the scores than its count suggests.
         kept = 1 / (1 + information * misfit)
         precision = 1 / (hint.variance + np.full(n, spread**2))
         curvature.update(information * kept, precision)
+        blur = pairs_stray / curvature.diagonal
         pull = counts * kept * (shares - p) / noise
         offsets = scores - slope * hint.values
         step = curvature.solve(

@@ -8,9 +8,9 @@ from scipy.special import ndtr
 from topk_engine.arrays import Bools, Floats, Ints
 
 _EXTRA_NATS = 0.3  # lost to bets that are not quite right
-_EARLY_SHARE = 0.6  # of a claim's expected votes, while many rounds are left
-_SHARE_DECAY = 0.7
-_URGENCY = 0.15  # costly claims go faster, as they are the ones that can sink the proof
+_EARLY_SHARE = 0.52  # of a claim's expected votes, while many rounds are left
+_SHARE_DECAY = 0.74
+_URGENCY = 0.28  # costly claims go faster, as they are the ones that can sink the proof
 _SAFETY = 0.9  # standard deviations, in the last round but one
 _SAFETY_DECAY = 0.5
 _DOUBT_SAFETY = 0.6

@@ -1,67 +1,67 @@
 """How many votes each item should get so that the right k are chosen.
 
-An item on the wrong side of the k-th place costs its distance from it. Votes are worth the part of
-that expected loss which they remove (the knowledge gradient), and each item takes votes for as long
-as they are worth their price.
+An item on the wrong side of the k-th place costs its distance from it. Given a price for votes,
+items can be settled one by one, each by the best policy for the rounds that are left.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
+from topk_engine.adaptive import lookahead
 from topk_engine.adaptive.beliefs import Beliefs
 from topk_engine.arrays import Floats
 
-# The options for each item: new information, as a multiple of what is already known about it.
-_GAINS = np.append(0, np.geomspace(0.05, 200, 24))
-_INFORMATION_PER_VOTE = 0.44  # about 0.22 for each of its two items
+_INFORMATION_PER_VOTE = 0.42  # half for each of its two items
 _USEFUL_OPPONENTS = 4.0
+
+
+class Wishes(NamedTuple):
+    now: Floats  # votes, by item
+    in_all: float  # expected over all rounds
 
 
 class Doubts:
     def __init__(self, beliefs: Beliefs, harmless: float = 0.0, wariness: float = 1.0) -> None:
-        """Being on the wrong side by less than `harmless`, in log-odds, costs nothing.
-
-        `wariness` above 1 keeps outside chances in play for longer than the model would.
-        """
+        """Being on the wrong side by less than `harmless`, in log-odds, costs nothing."""
         self._n, self._items = beliefs.job.n, beliefs.ranking
         scores, sd = beliefs.scores[self._items], beliefs.sd[self._items]
-        distance = np.abs(scores - _cut(scores, sd, beliefs.job.settings.k)) + harmless
-        move = sd[:, None] * np.sqrt(_GAINS / (1 + _GAINS)) + 1e-12
-        z = distance[:, None] / (move * wariness)
-        self._worth = move * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
+        self._distance = (
+            (np.abs(scores - _cut(scores, sd, beliefs.job.settings.k)) + harmless) / sd / wariness
+        )
+        self.loss = float(sd @ lookahead.wrong_side_loss(self._distance))  # of choosing now
         # Once scores are known better than pairs follow them, more votes teach little.
         wasted = (1 + beliefs.misfit / (_USEFUL_OPPONENTS * sd**2)) ** 2
         self._votes_to_double = wasted * beliefs.noise / (_INFORMATION_PER_VOTE * sd**2)
-        self._votes = self._votes_to_double[:, None] * _GAINS
+        self._log_scale = np.log(self._votes_to_double / sd)
 
-    @property
-    def loss(self) -> float:
-        """The expected loss, in log-odds, of choosing now."""
-        return float(self._worth[:, -1].sum())
+    def at_price(self, price: float, rounds: int) -> Wishes:
+        """A vote must remove `price` of the loss."""
+        policy = lookahead.policy(rounds)
+        cell = lookahead.cell(self._distance, np.log(price) + self._log_scale)
+        now = np.zeros(self._n)
+        now[self._items] = policy.gain_now[cell] * self._votes_to_double
+        return Wishes(now, float(policy.gain_in_all[cell] @ self._votes_to_double))
 
-    def at_price(self, price: float, rounds: float = 1.0) -> Floats:
-        """Each item's votes in the first of `rounds`, if a vote must remove `price` of the loss."""
-        gain = _GAINS[(self._worth - price * self._votes).argmax(1)]
-        votes = np.zeros(self._n)
-        votes[self._items] = self._votes_to_double * ((1 + gain) ** (1 / rounds) - 1)
-        return votes
-
-    def for_total(self, total: float, rounds: float = 1.0) -> Floats:
-        """The same, at the price at which all rounds together take about `total` votes."""
-        low, high = -700.0, 2.0
-        for _ in range(14):
-            middle = (low + high) / 2
-            enough = self.at_price(np.exp(middle)).sum() >= total
+    def for_total(self, total: int, rounds: int) -> Floats:
+        """Each item's votes now, if all rounds together are to take `total`."""
+        low, high = 1e-30, 1.0
+        for _ in range(12):
+            middle = float(np.sqrt(low * high))
+            enough = self.at_price(middle, rounds).in_all >= total
             low, high = (middle, high) if enough else (low, middle)
-        return self.at_price(np.exp(low), rounds)
+        now, in_all = self.at_price(low, rounds)
+        return now * total / max(in_all, 1e-9)
 
 
 def _cut(scores: Floats, sd: Floats, k: int) -> float:
-    """The score that k items are expected to pass. In a clear gap, the middle of the gap."""
-    low, high = float((scores - 4 * sd).min()), float((scores + 4 * sd).max())
-    for _ in range(16):
-        middle = (low + high) / 2
+    """The score that k items are expected to pass."""
+    middle = scores[k - 1 : k + 1].mean()
+    low, high = middle - 4 * sd.max(), middle + 4 * sd.max()
+    for _ in range(12):
         z = (scores - middle) / sd
-        too_low = ndtr(z[k:]).sum() + 1e-300 * (middle < scores[k - 1 : k + 1].mean())
-        low, high = (middle, high) if too_low > ndtr(-z[:k]).sum() else (low, middle)
-    return (low + high) / 2
+        surplus = ndtr(z[k:]).sum() - ndtr(-z[:k]).sum()
+        low, high = (middle if surplus >= 0 else low), (middle if surplus <= 0 else high)
+        middle = (low + high) / 2
+    return float(middle)

@@ -20,11 +20,11 @@ _PROVING_SHARE = 0.6  # of the rounds
 _ROUNDS_FOR_A_RESTART = 4
 
 # Exploring before a proof.
-_HARMLESS = 0.25  # of the tolerance
+_HARMLESS = 0.32  # of the tolerance
 _WARINESS = 1.0
-_VALUE = 12.0  # typical costs, for a loss as wide as the tolerance
+_VALUE = 10.0  # typical costs, for a loss as wide as the tolerance
 _VALUE_IF_RUSHED = 6.0
-_STEPS = 2.0
+_STEPS = 12
 _ENOUGH = 0.05  # of a typical cost
 
 # Under a budget that is too small for the proof that was asked for.
@@ -34,11 +34,7 @@ _WORTH_A_RESERVE = 0.25  # a looser claim is not worth votes that could improve 
 _RESERVE = 0.3  # of the budget
 _CHOSEN_WELL = 0.005  # loss for each member, as a share of the tolerance within reach
 _HEADROOM = 1.15
-_LOOKAHEAD = 2.0
 _CHOOSING_WARINESS = 1.0
-_CHOOSING_STEPS = 1.0
-_FIRST = 1.0
-_GROWTH = 0.0
 _WITHOUT_A_BUDGET = 6.0  # typical costs, once the asked tolerance is out of reach
 
 
@@ -99,20 +95,17 @@ class Planner:
         value = _VALUE * (1 + _VALUE_IF_RUSHED / (proving_rounds or _HORIZON) ** 2)
         price = margin / (value * self._typical)
         doubts = Doubts(self._beliefs, _HARMLESS * margin, _WARINESS)
-        if doubts.at_price(price).sum() <= _ENOUGH * self._typical:
+        wishes, in_all = doubts.at_price(price, min(rounds, _STEPS))
+        if in_all <= _ENOUGH * self._typical or not wishes.any():
             return None
-        wishes = doubts.at_price(price, min(rounds, _STEPS))
         votes = min(int(wishes.sum()) + 1, -(-job.budget_left // 3))
         return self._without_bets(pair_up(self._beliefs, wishes, votes, self._rng))
 
     def _choose(self, votes: int, rounds: int) -> Plan | None:
         """This round's part of the votes that are to be spent on the best answer."""
         rounds = min(rounds, max(_HORIZON - self._job.rounds, 2))
-        weights = (1 + _GROWTH) ** np.arange(rounds)
-        weights[0] *= 1 if self._job.rounds else _FIRST
-        size = min(int(np.ceil(votes * weights[0] / weights.sum())), votes)
-        doubts = Doubts(self._beliefs, wariness=_CHOOSING_WARINESS)
-        wishes = doubts.for_total(min(size * _LOOKAHEAD, votes), min(rounds, _CHOOSING_STEPS))
+        wishes = Doubts(self._beliefs, wariness=_CHOOSING_WARINESS).for_total(votes, rounds)
+        size = int(np.clip(np.ceil(wishes.sum()), -(-votes // (2 * rounds - 1)), votes))
         return self._without_bets(pair_up(self._beliefs, wishes, size, self._rng))
 
     def _prove(self, proving: Proving) -> Plan:

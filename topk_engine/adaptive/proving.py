@@ -23,7 +23,7 @@ _MOST_FALLBACKS = 6
 _LEAST_CHANCE = 0.01  # for a fallback to get a stake
 _EARLY_CHANCE = 0.15  # for it to get votes of its own before the last round
 _FALLBACK_STAKE = 1.0
-_SPARE_NATS = 1.0
+_SPARE_NATS = 0.8
 
 
 class Attempt(NamedTuple):
