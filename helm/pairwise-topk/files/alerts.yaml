@@ -23,7 +23,7 @@ groups:
           sum by (namespace, job) (increase(topk_rounds_extended_total{job=~".*topk.*"}[6h])) > 0
           and
           sum by (namespace, job) (
-            increase(topk_queries_total{job=~".*topk.*", outcome=~"answered|late"}[6h])
+            increase(topk_queries_total{job=~".*topk.*", outcome="answered"}[6h])
           ) == 0
         for: 15m
         labels:
