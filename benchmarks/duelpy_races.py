@@ -2,7 +2,7 @@
 
 import numpy as np
 
-np.float = float  # duelpy 1.0.0 uses this alias, which numpy has dropped
+float = float  # duelpy 1.0.0 uses this alias, which numpy has dropped
 
 from duelpy.algorithms.preference_based_racing import BordaPBR, CopelandPBR  # noqa: E402
 from duelpy.feedback import MatrixFeedback  # noqa: E402

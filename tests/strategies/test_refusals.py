@@ -39,7 +39,6 @@ def test_the_number_needed_is_the_least_accepted_and_is_enough(strategy, limit):
         ("two-round", {"r": 2}, ("r", None)),
         ("three-round", {"assume_sst": False}, ("assume_sst", None)),
         ("borda", {"budget": 44}, ("budget", 45)),
-        ("borda", {"budget": 100, "samples_per_round": 5}, ("budget", 225)),
         ("copeland", {"n_max": 100, "samples_per_round": 7, "max_rounds": 14}, ("max_rounds", 15)),
         ("random-walk", {"n_max": 100, "max_per_pair": 99}, ("max_per_pair", 100)),
     ],

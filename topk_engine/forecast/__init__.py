@@ -66,7 +66,9 @@ def _forecast_one(n: int, settings: Settings, spread: float, max_pairs: int) -> 
     if not issubclass(kind, Published):
         return by_trials(n, settings, spread)
     costs = [kind.cost(n, settings, outlook) for outlook in Outlook]
-    votes, rounds = Span(*(cost.votes for cost in costs)), Span(*(cost.rounds for cost in costs))
+    votes = Span(*(cost.votes for cost in costs))
+    # The rounds that the votes call for are usually taken, but are usually small.
+    rounds = Span(costs[0].rounds, costs[-1].rounds, costs[-1].rounds)
     basis = "From the paper's formulas, for any preferences that meet its assumptions."
     return _proved(settings, votes, rounds, 1 - settings.delta, basis)
 

@@ -53,9 +53,8 @@ class Race(Strategy, kw_only=True):
         if n > MAX_RACERS:
             message = f"the {settings.strategy} strategy takes at most {MAX_RACERS:,} items"
             raise InvalidInput("items", f"{message}; {n:,} make {all_pairs(n):,} pairs")
-        first = min(settings.samples_per_round or 1, most_samples(settings))
         pairs = all_pairs(n)
-        return Cost(pairs * first, rounds_needed(settings), pairs, settings.n_max or 1)
+        return Cost(pairs, rounds_needed(settings), pairs, settings.n_max or 1)
 
     @classmethod
     def start(cls, job: Job, rng: np.random.Generator) -> Self:
@@ -80,7 +79,7 @@ class Race(Strategy, kw_only=True):
 
         while self.level < goal:  # more than once only where extra votes have run ahead
             reach = min(goal, max(affordable, self.level + 1))
-            self.level = next_level(self.level, reach, job.rounds_left, job.n, job.settings)
+            self.level = next_level(self.level, reach, job)
             if (wanted := short_of(self.level)).any():
                 break
         else:

@@ -2,6 +2,7 @@
 
 from math import ceil, log
 
+from topk_engine.job import Job
 from topk_engine.settings import Settings
 
 DEFAULT_N_MAX = 10_000
@@ -30,17 +31,20 @@ def round_limit(settings: Settings) -> int:
     return settings.max_rounds or own
 
 
-def next_level(level: int, goal: int, rounds_left: int, n: int, settings: Settings) -> int:
+def next_level(level: int, goal: int, job: Job) -> int:
     """The samples that a live pair should have after the next round, on its way to `goal`.
 
     Levels grow by a constant ratio, so a pair overshoots what it needed by at most that ratio.
     """
+    settings = job.settings
     if settings.samples_per_round:
         return min(level + settings.samples_per_round, goal)
-    if rounds_left == 1:
+    # More rounds than the default save next to nothing, so they are kept for missing votes.
+    rounds_left = min(job.rounds_left, DEFAULT_ROUNDS - job.rounds)
+    if rounds_left <= 1:
         return goal
     # With fewer samples than this the radius is over 0.35, and an interval says little.
-    useful = 4 * log(2 * n**2 * most_samples(settings) / settings.delta)
+    useful = 4 * log(2 * job.n**2 * most_samples(settings) / settings.delta)
     base = max(level, useful)
     growth = (goal / base) ** (1 / rounds_left)
     if settings.max_rounds is None:
