@@ -79,7 +79,7 @@ def planned(
         return change, summary.result
 
     rounds_left = summary.round_limit and summary.round_limit - outcome.round + 1
-    span = pacing.round_span(terms, rounds_left, now)
+    span = pacing.round_span(head, terms, rounds_left, now)
     change.head |= {
         "phase": Phase.COLLECTING,
         "round": outcome.round,

@@ -139,10 +139,12 @@ def rounds_that_fit(head: Head, terms: Terms, now: int) -> int | None:
     return max(int((terms.finish_by - now) / (_ROUND_IN_WAITS * each)), 1)
 
 
-def round_span(terms: Terms, rounds_left: int, now: int) -> int:
+def round_span(head: Head, terms: Terms, rounds_left: int, now: int) -> int:
+    """With finish_by a round gets its share of the time left, but never too little to settle."""
     if not (terms.finish_by and terms.adaptive and rounds_left):
         return terms.round_timeout
-    return min(terms.round_timeout, max((terms.finish_by - now) // rounds_left, SECOND))
+    share = (terms.finish_by - now) // rounds_left
+    return min(terms.round_timeout, max(share, 2 * patience(head, terms)))
 
 
 def minimum_votes(terms: Terms, asked: int) -> int:
