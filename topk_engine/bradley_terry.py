@@ -18,7 +18,6 @@ _MOST_STEPS = 40
 _SETTLED = 0.05  # in posterior standard deviations
 _SPREAD_WEIGHT = 3.0  # the guess at the spread counts as much as this many well-known items
 _SLOPE_SD = 0.5
-_VB = 0.0
 _MISFIT_GUESS, _MISFIT_SD = 0.1**2, 0.15**2
 
 
@@ -41,28 +40,23 @@ class Fit:
     misfit: float  # the variance of a pair's true log-odds around the model's
 
 
-def fit(n: int, votes: Tally, hint: Hint | None = None, *, pairs_stray: bool = True) -> Fit:
-    """Newton's method on the scores, taking turns with updates to the other unknowns.
-
-    Without `pairs_stray` every pair is taken to follow the model exactly.
-    """
+def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
+    """Newton's method on the scores, taking turns with updates to the other unknowns."""
     hint = hint or Hint(np.zeros(n))
     a, b, counts = votes.first, votes.second, votes.counts.astype(float)
     shares, ties = votes.first_points / np.maximum(counts, 1), float(votes.ties.sum())
-    slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS * pairs_stray
+    slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS
     scores = slope * hint.values
-    curvature, blur = Curvature(n, a, b), np.zeros(n)
+    curvature = Curvature(n, a, b)
     for _ in range(_MOST_STEPS):
-        flattening = 1 / np.sqrt(1 + _VB * (blur[a] + blur[b]) * np.pi / 8)
-        p = expit((scores[a] - scores[b]) * flattening)
+        p = expit(scores[a] - scores[b])
         variance = p * (1 - p)
         noise = max(1 - ties / (4 * counts @ variance + 10), 0.1)
-        information = counts * variance * flattening / noise
+        information = counts * variance / noise
         # A pair that strays from the model says less about the scores than its count suggests.
         kept = 1 / (1 + information * misfit)
         precision = 1 / (hint.variance + np.full(n, spread**2))
         curvature.update(information * kept, precision)
-        blur = pairs_stray / curvature.diagonal
         pull = counts * kept * (shares - p) / noise
         offsets = scores - slope * hint.values
         step = curvature.solve(
@@ -77,7 +71,7 @@ def fit(n: int, votes: Tally, hint: Hint | None = None, *, pairs_stray: bool = T
             slope, step = slope + change, step + change * follows
         scores = scores + step.clip(-1.5, 1.5)
         distance = float(np.max(np.abs(step) * np.sqrt(curvature.diagonal)))
-        if pairs_stray and distance < 3:
+        if distance < 3:
             misfit = _misfit((shares - p) / (variance + 1e-9), information, votes, curvature)
         before, spread = spread, _spread(scores - slope * hint.values, spread, hint, curvature)
         if distance < _SETTLED and abs(spread / before - 1) < 0.02:

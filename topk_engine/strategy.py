@@ -6,9 +6,11 @@ import numpy as np
 from msgspec import Struct
 
 from topk_engine.arrays import Ints
+from topk_engine.cost import Cost
 from topk_engine.errors import InvalidInput
 from topk_engine.job import Job
 from topk_engine.result import NOTHING_PROVED
+from topk_engine.settings import Settings
 from topk_engine.votes import Round, Tally
 
 
@@ -26,6 +28,11 @@ class Strategy(Struct, kw_only=True, eq=False):
 
     default_rounds: ClassVar[int | None] = None  # the limit when the caller sets none
     options: ClassVar[tuple[str, ...]] = ()  # those of `STRATEGY_OPTIONS` that it reads
+
+    @classmethod
+    def needs(cls, n: int, settings: Settings) -> Cost:
+        """What is known of the cost before any vote."""
+        raise NotImplementedError
 
     @classmethod
     def start(cls, job: Job, rng: np.random.Generator) -> Self:

@@ -12,11 +12,11 @@ from topk_engine.votes import Tally
 
 _FEWEST_VOTES = 16
 _FALSE_ALARM = 0.01
-_PLAIN = 0.01  # added to each interval, as real preferences bend SST a little
 _ITEMS_COMPARED = 48  # the most voted on; the others count only by whom they surely beat
 
 
-def contradicts_sst(votes: Tally) -> bool:
+def contradicts_sst(votes: Tally, allowance: float = 0.01) -> bool:
+    """`allowance` widens each pair's interval, as real preferences bend SST a little."""
     votes = votes.where(votes.counts >= _FEWEST_VOTES)
     if len(votes.first) < 3:
         return False
@@ -25,7 +25,7 @@ def contradicts_sst(votes: Tally) -> bool:
     (a, b), n = ends.reshape(2, -1), len(items)
     share = votes.first_points / counts
     # Hoeffding's inequality, with a union bound over the pairs.
-    radius = np.sqrt(np.log(2 * len(counts) / _FALSE_ALARM) / (2 * counts)) + _PLAIN
+    radius = np.sqrt(np.log(2 * len(counts) / _FALSE_ALARM) / (2 * counts)) + allowance
     sure = np.abs(share - 0.5) > radius
     better, worse = np.where(share > 0.5, a, b)[sure], np.where(share > 0.5, b, a)[sure]
 

@@ -23,6 +23,7 @@ _MOST_FALLBACKS = 6
 _LEAST_CHANCE = 0.01  # for a fallback to get a stake
 _EARLY_CHANCE = 0.15  # for it to get votes of its own before the last round
 _FALLBACK_STAKE = 1.0
+_ALWAYS = 0
 _SPARE_NATS = 0.8
 
 
@@ -78,7 +79,7 @@ class Proving:
                     attempt = Attempt(
                         proof, self._draft(proof.members, stake).claims, attempt.chance
                     )
-            if self._left == 1 or attempt.chance > _EARLY_CHANCE:
+            if self._left == 1 or attempt.chance > (_EARLY_CHANCE if self._left == 2 else 0.999):
                 pursued.append(attempt)
         return pursued
 
@@ -125,7 +126,7 @@ class Proving:
     def _with_fallbacks(self, rng: np.random.Generator) -> list[Attempt]:
         """With rounds to spare a failed proof can be started anew. Without, others join it."""
         best = self.best
-        if self._left > 2 or not self._cash:
+        if (self._left > 2 and not (_ALWAYS and self.starts_anew)) or not self._cash:
             return [best]
         risk = best.claims.risk(best.claims.votes(1, _FAILURE_COST * self._typical))
         if risk < _LEAST_CHANCE:

@@ -12,6 +12,7 @@ from topk_engine.adaptive.verifier import Proof, Verifier
 from topk_engine.cost import Cost, all_pairs, refuse_unless_within
 from topk_engine.job import Job
 from topk_engine.model import fit_job
+from topk_engine.settings import Settings
 from topk_engine.strategy import Strategy, Verdict
 from topk_engine.transitivity import contradicts_sst
 from topk_engine.votes import Round, Tally
@@ -27,12 +28,19 @@ class Adaptive(Strategy, kw_only=True):
     only_round: single_round.Sizes | None = None  # while such a round is open
 
     @classmethod
+    def needs(cls, n: int, settings: Settings) -> Cost:
+        """Only a proof in one round, or one without SST, needs pairs that grow faster than n."""
+        if settings.budget is not None or settings.k == n:
+            return Cost()
+        direct_pairs = 0 if settings.assume_sst else settings.k * (n - settings.k)
+        cost = Cost(pairs=all_pairs(n) if settings.max_rounds == 1 else direct_pairs)
+        refuse_unless_within(cost, settings, MOST_DIRECT_PAIRS)
+        return cost
+
+    @classmethod
     def start(cls, job: Job, rng: np.random.Generator) -> Self:
-        settings, n = job.settings, job.n
-        if settings.budget is None and settings.k < n:
-            direct_pairs = 0 if settings.assume_sst else settings.k * (n - settings.k)
-            pairs = all_pairs(n) if job.round_limit == 1 else direct_pairs
-            refuse_unless_within(Cost(pairs=pairs), settings, MOST_DIRECT_PAIRS)
+        settings = job.settings
+        cls.needs(job.n, settings)
         return cls(
             verifier=Verifier(settings.k, settings.epsilon, settings.delta, settings.assume_sst)
         )
