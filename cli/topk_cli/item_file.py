@@ -22,6 +22,7 @@ _USUAL_NAMES = {
     "payload": ("payload",),
     "score": ("prior score",),
 }
+_FOOTERS = {"total", "totals", "grand total", "sum", "```"}
 _TABLE_SUFFIXES = {".csv", ".tsv"}
 
 
@@ -101,6 +102,10 @@ def _table_items(
         at = ids.index("")
         values = ", ".join(filter(None, frame.row(at)))
         _refuse(path, f"item {at + 1:,} has no id: {values[:80]}")
+    if ids[-1].casefold().rstrip(":") in _FOOTERS and frame.row(-1).count(None) > frame.row(
+        0
+    ).count(None):
+        _refuse(path, f"the last row, {ids[-1]!r}, looks like a footer: remove it or fill it in")
     shown = (cells.get(field, [""] * len(ids)) for field in ("label", "text", "image", "payload"))
     scores = [None] * len(ids)
     if "score" in columns:

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -76,3 +77,5 @@ def _is_expected(error: Exception) -> bool:
 @click.version_option(package_name="pairwise-topk")
 def main() -> None:
     """Find the best k of n items from noisy A/B votes, and see what the votes prove."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # ids may not fit the locale's encoding

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_client.errors import InvalidRequest
@@ -42,11 +44,20 @@ def message(kind: type[M], **fields: Any) -> M:
         raise
 
 
-def duration(field: str, value: timedelta | float | None) -> timedelta | None:
-    if value is None or isinstance(value, timedelta):
-        return value
+def duration(field: str, value: timedelta | float) -> Duration:
+    span = Duration()
     with checking(field):
-        return timedelta(seconds=value)
+        span.FromTimedelta(value if isinstance(value, timedelta) else timedelta(seconds=value))
+    return span
+
+
+def _timestamp(field: str, value: object) -> Timestamp:
+    stamp = Timestamp()
+    with checking(field):
+        if not isinstance(value, datetime):
+            raise TypeError(f"expected a datetime, got {value!r}")
+        stamp.FromDatetime(value.astimezone(UTC))  # protobuf would take a naive time for UTC
+    return stamp
 
 
 def enum_name(prefix: str, value: str | None) -> str | None:
@@ -56,11 +67,9 @@ def enum_name(prefix: str, value: str | None) -> str | None:
 def settings(k: int, given: Mapping[str, Any]) -> pb.Settings:
     fields = {"k": k, **given, "feed": enum_name("feed", given.get("feed"))}
     for field in pb.Settings.DESCRIPTOR.fields:
-        value = fields.get(field.name)
-        if isinstance(value, datetime):
-            fields[field.name] = value.astimezone(UTC)
-        elif field.message_type and field.message_type.name == "Duration":
-            fields[field.name] = duration(field.name, value)
+        if field.message_type and (value := fields.get(field.name)) is not None:
+            convert = duration if field.message_type.name == "Duration" else _timestamp
+            fields[field.name] = convert(field.name, value)
     return message(pb.Settings, **fields)
 
 

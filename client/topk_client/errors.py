@@ -63,7 +63,8 @@ _KINDS: dict[grpc.StatusCode, type[TopKError]] = {
 
 def from_rpc(error: grpc.RpcError, address: str) -> TopKError:
     kind = _KINDS.get(error.code(), TopKError)
-    trailers = dict(cast(Iterable[tuple[str, str]], error.trailing_metadata() or ()))
+    # Through iter, because older asyncio metadata only half behaves as a mapping.
+    trailers = dict(iter(cast(Iterable[tuple[str, str]], error.trailing_metadata() or ())))
     message, reason = error.details() or error.code().name, trailers.get("topk-reason", "")
     if kind in (Unavailable, DeadlineExceeded) and not reason:
         message = f"no answer from the service at {address}: {message}"

@@ -73,6 +73,7 @@ def test_texts_alone_are_numbered(read):
         ("a.csv", "id,label\na,A\n,B\n", {}, "item 2 has no id: B"),
         ("a.csv", "id,label\na,A\n", {"text": "body"}, "no column 'body'"),
         ("a.csv", "id,prior_score\na,high\n", {}, "score of 'a'"),
+        ("a.csv", "id,label,price\na,A,1\nb,B,2\nTotal,,3\n", {}, "footer"),
         ("a.jsonl", '{"dish": "soup"}\n', {}, "--id-column"),
         ("a.txt", b"caf\xe9\n", {}, "--encoding"),
     ],

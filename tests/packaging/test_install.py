@@ -12,6 +12,8 @@ from tests.examples.test_examples import ROOT, code_blocks
 
 pytestmark = pytest.mark.tools
 
+OLDEST = ["protobuf==5.27.2", "grpcio==1.66.2"]
+
 
 def run(*command, cwd):
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
@@ -53,9 +55,7 @@ def test_an_installed_copy_runs_the_demo(repository, tmp_path, source):
     assert list(tmp_path.glob("env/lib/*/site-packages/topk_server/web/static/vote.html"))
 
 
-@pytest.mark.parametrize(
-    ("source", "pins"), [("wheel", ["protobuf==5.27.2", "grpcio==1.66.2"]), ("folder", [])]
-)
+@pytest.mark.parametrize(("source", "pins"), [("wheel", OLDEST), ("folder", [])])
 def test_the_light_client_stands_alone(repository, server, tmp_path, source, pins):
     project = repository / "client"
     programs = install(
@@ -71,3 +71,14 @@ def test_the_light_client_stands_alone(repository, server, tmp_path, source, pin
     for example in code_blocks("docs/client.md", "python"):
         code = example.replace("127.0.0.1:50051", server.address)
         assert run(programs / "python", "-c", code, cwd=tmp_path) == "['apple'] True\n"
+
+
+def test_the_clients_tests_pass_on_its_oldest_dependencies(tmp_path):
+    run(sys.executable, "-m", "pip", "install", "--quiet", "--target", "old", *OLDEST, cwd=tmp_path)
+    # Only the tests' own process gets them: the servers that it starts stay as they are.
+    code = (
+        "import sys; sys.path.insert(0, sys.argv.pop(1)); import google.protobuf, pytest;"
+        "print(google.protobuf.__version__); sys.exit(pytest.main())"
+    )
+    output = run(sys.executable, "-c", code, tmp_path / "old", "-q", "tests/client", cwd=ROOT)
+    assert output.startswith("5.27.2\n")

@@ -125,7 +125,7 @@ async function run() {
     showProgress(turn);
     if (turn.prompt) {
       savedTurn.save(turn);
-      setText("notice", recorded ? "" : "Your last answer came too late to be counted.");
+      setText("notice", recorded ? "" : "Your last answer could not be counted.");
       recorded = await answer(turn.prompt);
       continue;
     }
