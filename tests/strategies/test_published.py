@@ -6,7 +6,6 @@ import pytest
 from tests.strategies.runs import PUBLISHED, chosen, exact_votes, groups, ladder, select
 from topk_engine import STRATEGIES, Ending, Selection, Tally
 from topk_engine.published import three_round, two_round
-from topk_engine.published.contradiction import contradicted
 from topk_engine.published.draws import Outlook
 from topk_engine.simulation import (
     bradley_terry,
@@ -154,18 +153,14 @@ def test_a_ring_in_which_every_choice_is_wrong_is_never_certified(strategy):
         assert not result.certified and "not transitive" in result.claim
 
 
-@pytest.mark.parametrize(
-    ("votes", "expected"),
-    [
-        ([(0, 1, 0.2), (1, 2, 0.2), (0, 2, 0.2)], False),
-        ([(1, 0, 0.1), (0, 2, 0.2), (0, 3, 0.2)], True),
-        ([(0, 1, 0.2), (1, 2, 0.2), (0, 2, 0.0)], True),
-        ([(0, 1, 0.2), (1, 2, 0.2), (0, 2, 0.0), (0, 3, 0.0)], False),
-    ],
-    ids=["transitive", "an outsider wins", "SST fails", "SST fails but is not needed"],
-)
-def test_votes_that_contradict_an_answer(votes, expected):
-    first, second, leads = map(np.array, zip(*votes, strict=True))
-    wins = np.round(2**20 * (0.5 + leads)).astype(np.int64)
-    tally = Tally.merged(Tally(first, second, wins, 2**20 - wins, 0 * wins))
-    assert contradicted(np.array([0]), tally, 4, 0.09) == expected
+def test_an_answer_that_an_outsider_was_seen_to_beat_is_not_certified(monkeypatch):
+    """Anchor 1 has the one winner 0, whom anchor 2 beats: under SST, 2 would beat 1 as well."""
+    monkeypatch.setattr(two_round, "draw_anchors", lambda *_: np.array([1, 2]))
+    truth = groups([1, 1, 1, 3], {(0, 1): 0.2, (2, 0): 0.2, (3, 2): 0.2})
+    result = select(truth, 1, "two-round")
+    assert not result.certified and "not transitive" in result.claim
+
+
+def test_a_breach_of_sst_does_no_harm_where_every_outsider_met_every_member():
+    truth = groups([1, 1, 1], {(0, 1): 0.3, (1, 2): 0.3})
+    assert select(truth, 1, "two-round").certified

@@ -147,7 +147,7 @@ def test_one_sample_a_round_is_the_papers_race(race):
     assert [asked.repeats.tolist() for asked in rounds] == [[2] * 6] * 30
 
 
-@pytest.mark.parametrize("max_rounds", [1, 2, 5, 30])
+@pytest.mark.parametrize("max_rounds", [1, 2, 5, 20])
 @every_race
 def test_rounds_grow_to_reach_n_max_within_the_limit(race, max_rounds):
     rounds, _ = rounds_of(groups([4], {}), 2, race, n_max=5_000, max_rounds=max_rounds)

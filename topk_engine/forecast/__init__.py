@@ -10,7 +10,6 @@ from topk_engine.forecast.figures import Forecast, Quality, Span
 from topk_engine.forecast.trials import by_trials
 from topk_engine.published import Published
 from topk_engine.published.draws import Outlook
-from topk_engine.racing import Race
 from topk_engine.registry import STRATEGIES, strategy_for
 from topk_engine.settings import MAX_ITEMS, STRATEGY_OPTIONS, Settings, whole_number
 
@@ -40,11 +39,10 @@ def forecast(
     return [_forecast_one(n, own, spread, max_pairs) for own in wanted]
 
 
-def most_pairs(n: int, settings: Settings) -> int | None:
-    """The most pairs that a round will hold; None for `adaptive`, whose rounds grow only with n."""
+def most_pairs(n: int, settings: Settings) -> int:
+    """The most pairs that a round will hold, or 0 where they grow only in step with n."""
     settings = settings.checked(whole_number("items", n, 1, MAX_ITEMS))
-    kind = strategy_for(settings)
-    return kind.needs(n, settings).pairs if issubclass(kind, Published | Race) else None
+    return strategy_for(settings).needs(n, settings).pairs
 
 
 def _settings_for(name: str, settings: Settings) -> Settings:
@@ -59,8 +57,7 @@ def _forecast_one(n: int, settings: Settings, spread: float, max_pairs: int) -> 
     if settings.k == n:
         return _proved(settings, Span(0, 0, 0), Span(0, 0, 0), 1.0, "Every item is chosen.")
     try:
-        if issubclass(kind, Published | Race):
-            refuse_unless_within(kind.needs(n, settings), settings, max_pairs)
+        refuse_unless_within(kind.needs(n, settings), settings, max_pairs)
     except InvalidInput as refusal:
         return Forecast(strategy=settings.strategy, refusal=str(refusal), basis="")
     if not issubclass(kind, Published):

@@ -13,6 +13,8 @@ from topk_engine.settings import Settings
 _EVEN_ITEMS = 40
 _MOST_MEMBERS = 40
 _MOST_OUTSIDERS = 70
+# With few votes for each item, lucky outsiders decide the answer, and no slow proof is tried.
+_FEW_VOTES, _MOST_OUTSIDERS_ON_FEW_VOTES = 15, 600
 # Past `_MOST_MEMBERS`, votes grow as this power of n and k together, with and without SST.
 # `benchmarks/forecast.py` checks it against whole runs.
 _GROWTH = {True: 1.5, False: 1.9}
@@ -38,7 +40,9 @@ def stand_in(n: int, settings: Settings) -> StandIn:
         issubclass(strategy_for(settings), Race) or settings.max_rounds == 1
     ):
         return _evenly(n, settings.k)
-    return _around_the_top(n, min(settings.k, n - settings.k), settings.assume_sst)
+    few_votes = settings.budget is not None and settings.budget < _FEW_VOTES * n
+    most = _MOST_OUTSIDERS_ON_FEW_VOTES if few_votes else _MOST_OUTSIDERS
+    return _around_the_top(n, min(settings.k, n - settings.k), most, settings.assume_sst)
 
 
 def _evenly(n: int, k: int) -> StandIn:
@@ -50,12 +54,12 @@ def _evenly(n: int, k: int) -> StandIn:
     return StandIn(n, ranks.round().astype(np.int64), weights, members, m < n)
 
 
-def _around_the_top(n: int, k: int, assume_sst: bool) -> StandIn:
+def _around_the_top(n: int, k: int, most_outsiders: int, assume_sst: bool) -> StandIn:
     """Close outsiders stand for themselves, and distant ones for ever more of their neighbours."""
     members = min(k, _MOST_MEMBERS)
     population = round(n * members / k)
     outsiders = population - members
-    kept = min(outsiders, _MOST_OUTSIDERS)
+    kept = min(outsiders, most_outsiders)
     edges = np.arange(kept + 1) + np.geomspace(0.1, outsiders - kept + 0.1, kept + 1).round()
     sizes = np.append(np.ones(members), np.diff(edges))
     ranks = (sizes.cumsum() - sizes / 2).astype(np.int64)

@@ -11,7 +11,7 @@ from topk_engine.cost import all_pairs
 from topk_engine.forecast.figures import Forecast, Quality, Span
 from topk_engine.forecast.stand_in import StandIn, stand_in
 from topk_engine.racing import Race
-from topk_engine.racing.schedule import DEFAULT_ROUNDS, most_samples, rounds_needed
+from topk_engine.racing.schedule import PLANNED_ROUNDS, most_samples, rounds_needed
 from topk_engine.registry import strategy_for
 from topk_engine.result import Ending, Result
 from topk_engine.selection import Selection
@@ -42,12 +42,13 @@ def by_trials(n: int, settings: Settings, spread: float) -> Forecast:
         scale = sum(t.votes for t in trials) / max(sum(t.result.votes for t in trials), 1) or scale
     trials = trials[pilots:]
     results = [trial.result for trial in trials]
+    ceiling = _ceiling(n, settings)
+    reachable = (2 * ceiling + settings.k) / n  # an item with no vote is found only by chance
     quality = Quality(
-        recall=1 - float(np.mean([trial.missed for trial in trials])),
+        recall=min(1 - float(np.mean([trial.missed for trial in trials])), reachable),
         chance_optimal=float(np.mean([trial.margin < settings.epsilon for trial in trials])),
         certified_epsilon=float(np.median([result.certified_epsilon for result in results])),
     )
-    ceiling = _ceiling(n, settings)
     votes = [ceiling if trial.result.ending is Ending.BUDGET else trial.votes for trial in trials]
     rounds = np.quantile([trial.rounds for trial in trials], [0, 0.5, 1])
     size = f", scaled up from {len(small.ranks)} items" if small.scaled else ""
@@ -69,9 +70,10 @@ def _run(
     best_first = -np.sort(rng.normal(0, spread, small.population))
     truth, weights = from_scores(best_first[small.ranks[order]]), small.weights[order]
     budget = settings.budget and max(round(settings.budget / scale), 1)
-    own = structs.replace(settings, k=small.k, budget=budget, seed=seed)
+    max_rounds = settings.max_rounds and min(settings.max_rounds, PLANNED_ROUNDS)
+    own = structs.replace(settings, k=small.k, budget=budget, max_rounds=max_rounds, seed=seed)
     # A race of many small steps is run in a few large ones, and its steps counted afterwards.
-    step = settings.samples_per_round if rounds_needed(settings) > DEFAULT_ROUNDS else None
+    step = settings.samples_per_round if rounds_needed(settings) > PLANNED_ROUNDS else None
     if step:
         n_max = most_samples(settings)
         own = structs.replace(own, n_max=n_max, samples_per_round=None, max_rounds=None)

@@ -15,10 +15,10 @@ from topk_engine.cost import Cost, refuse_unless_job_allows
 from topk_engine.errors import InvalidInput
 from topk_engine.job import Job
 from topk_engine.published.calls import Call, Goal, Observed
-from topk_engine.published.contradiction import contradicted
 from topk_engine.published.draws import Outlook
 from topk_engine.settings import Settings
 from topk_engine.strategy import Strategy, Verdict
+from topk_engine.transitivity import contradicts_sst
 from topk_engine.votes import Round, Tally
 
 _UNFINISHED = "Nothing is proved, as the algorithm has not had all its votes: this is an estimate."
@@ -93,7 +93,9 @@ class Published(Strategy, kw_only=True):
         self.step_votes = Tally.merged(self.step_votes, tally) if self.step_votes.size else tally
         self._advance_if_answered(job, rng)
 
-    def absorb_late(self, job: Job, tally: Tally, round_number: int) -> None:
+    def absorb_late(
+        self, job: Job, tally: Tally, round_number: int, rng: np.random.Generator
+    ) -> None:
         if round_number >= self.step_began and self.call.answer is None:
             self.step_votes = Tally.merged(self.step_votes, tally)
 
@@ -122,10 +124,25 @@ class Published(Strategy, kw_only=True):
         self.step_votes, self.step_began = Tally.empty(), job.rounds + 1
         if (found := self.call.answer) is not None and not self.blocked:
             top = np.setdiff1d(np.arange(job.n), found) if _seeks_the_worst(job) else found
-            if not contradicted(top, job.votes, job.n, job.settings.epsilon):
+            if not _contradicted(top, job):
                 self.proved = top
 
 
 def _seeks_the_worst(job: Job) -> bool:
     """The algorithms take k up to n/2. Beyond that they find the n - k items to leave out."""
     return 2 * job.settings.k > job.n
+
+
+def _contradicted(top: Ints, job: Job) -> bool:
+    """Whether an outsider was seen to win by ε, or the answer leans on SST and the votes deny it.
+
+    Withholding a claim never makes one false, so this spends none of δ.
+    """
+    votes, epsilon = job.votes, job.settings.epsilon
+    chosen = np.zeros(job.n, np.int8)
+    chosen[top] = 1
+    across = chosen[votes.second] - chosen[votes.first]
+    if ((votes.first_points / votes.counts - 0.5) * across >= epsilon).any():
+        return True
+    leans_on_sst = np.count_nonzero(across) < len(top) * (job.n - len(top))
+    return leans_on_sst and contradicts_sst(votes, epsilon / 4)

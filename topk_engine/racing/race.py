@@ -91,7 +91,9 @@ class Race(Strategy, kw_only=True):
     def absorb(self, job: Job, tally: Tally, rng: np.random.Generator) -> None:
         self._tighten(job)
 
-    def absorb_late(self, job: Job, tally: Tally, round_number: int) -> None:
+    def absorb_late(
+        self, job: Job, tally: Tally, round_number: int, rng: np.random.Generator
+    ) -> None:
         self._tighten(job)
 
     def certified(self, job: Job) -> bool:

@@ -7,7 +7,8 @@ from topk_engine.settings import Settings
 
 DEFAULT_N_MAX = 10_000
 DEFAULT_ROUNDS = 40
-DEFAULT_GROWTH = 1.5  # reaches the default n_max in 13 rounds, leaving the rest for missing votes
+PLANNED_ROUNDS = 20  # more would save few votes, so they are kept for those that go missing
+DEFAULT_GROWTH = 1.5  # reaches the default n_max in about 13 rounds
 
 
 def most_samples(settings: Settings) -> int:
@@ -39,8 +40,7 @@ def next_level(level: int, goal: int, job: Job) -> int:
     settings = job.settings
     if settings.samples_per_round:
         return min(level + settings.samples_per_round, goal)
-    # More rounds than the default save next to nothing, so they are kept for missing votes.
-    rounds_left = min(job.rounds_left, DEFAULT_ROUNDS - job.rounds)
+    rounds_left = min(job.rounds_left, PLANNED_ROUNDS - job.rounds)
     if rounds_left <= 1:
         return goal
     # With fewer samples than this the radius is over 0.35, and an interval says little.
