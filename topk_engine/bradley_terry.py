@@ -15,10 +15,11 @@ from topk_engine.curvature import Curvature
 from topk_engine.votes import Tally
 
 _MOST_STEPS = 40
-_SETTLED = 0.05  # in posterior standard deviations
+_NEAR, _SETTLED = 3.0, 0.1  # the largest step, in posterior standard deviations
 _SPREAD_WEIGHT = 3.0  # the guess at the spread counts as much as this many well-known items
 _SLOPE_SD = 0.5
-_MISFIT_GUESS, _MISFIT_SD = 0.1**2, 0.15**2
+_MISFIT_GUESS = 0.1**2
+_MISFIT_WEIGHT = 2.0  # the guess counts as much as this many well-known pairs
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,11 @@ def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
             slope, step = slope + change, step + change * follows
         scores = scores + step.clip(-1.5, 1.5)
         distance = float(np.max(np.abs(step) * np.sqrt(curvature.diagonal)))
-        if distance < 3:
-            misfit = _misfit((shares - p) / (variance + 1e-9), information, votes, curvature)
-        before, spread = spread, _spread(scores - slope * hint.values, spread, hint, curvature)
-        if distance < _SETTLED and abs(spread / before - 1) < 0.02:
+        before = np.array([spread, misfit + _MISFIT_GUESS])
+        spread = _spread(scores - slope * hint.values, spread, hint, curvature)
+        if distance < _NEAR:
+            misfit = _misfit((shares - p) / (variance + 1e-9), information, misfit, curvature)
+        if distance < _SETTLED and np.allclose([spread, misfit + _MISFIT_GUESS], before, rtol=0.04):
             break
     return Fit(scores, curvature, spread, noise, misfit)
 
@@ -87,12 +89,13 @@ def _spread(offsets: Floats, spread: float, hint: Hint, curvature: Curvature) ->
     return float(np.clip(np.sqrt(squares / (share @ pinned + _SPREAD_WEIGHT)), 0.02, 5.0))
 
 
-def _misfit(residuals: Floats, information: Floats, votes: Tally, curvature: Curvature) -> float:
+def _misfit(residuals: Floats, information: Floats, misfit: float, curvature: Curvature) -> float:
     """The residual variance beyond sampling noise, from pairs with enough votes to show any."""
-    shown = information > 2
-    weights, residuals, information = curvature.weights[shown], residuals[shown], information[shown]
-    ends = 1 / curvature.diagonal[votes.first[shown]] + 1 / curvature.diagonal[votes.second[shown]]
-    free = (1 - weights * ends).clip(0, 1)
-    trust = weights**2 / 2
-    excess = trust @ (residuals**2 - free / information) + _MISFIT_GUESS / _MISFIT_SD**2
-    return float(np.clip(excess / (trust @ free + 1 / _MISFIT_SD**2), 0.03**2, 1.0))
+    shown = information > 1.5
+    residuals, information = residuals[shown], information[shown]
+    unexplained = (1 - curvature.leverage()[shown]).clip(0, 1)
+    trust = curvature.weights[shown] ** 2
+    guess_trust = _MISFIT_WEIGHT / (misfit + _MISFIT_GUESS) ** 2
+    excess = trust @ (residuals**2 - unexplained / information) + guess_trust * _MISFIT_GUESS
+    estimate = np.clip(excess / (trust @ unexplained + guess_trust), 0.01**2, 4.0)
+    return float((misfit + 2 * estimate) / 3)  # damped, as the weights depend on it

@@ -30,6 +30,10 @@ class Curvature:
             self._links = sparse.coo_array((weights, (a, b)), shape=(n, n))
         self._links_back = self._links.T
 
+    def leverage(self) -> Floats:
+        """Roughly how far the fit follows each pair's own votes, from 0 to 1."""
+        return self.weights * (1 / self.diagonal[self._first] + 1 / self.diagonal[self._second])
+
     def neighbours(self, values: Floats) -> Floats:
         """Each item's weighted sum of its opponents' values."""
         return np.asarray(self._links @ values + self._links_back @ values)

@@ -1,11 +1,19 @@
 """All that a strategy may know: the settings, the items, the limits and the votes so far."""
 
+from enum import IntEnum
+
 import numpy as np
 from msgspec import Struct, field
 
 from topk_engine.arrays import MAX_COUNT, Bools, Floats, Ints
 from topk_engine.settings import Settings
 from topk_engine.votes import AllowedPairs, Tally, look_up, pair_keys
+
+
+class Stream(IntEnum):
+    START = 0
+    PROPOSE = 1
+    ABSORB = 2
 
 
 class Job(Struct, kw_only=True, eq=False):
@@ -38,6 +46,10 @@ class Job(Struct, kw_only=True, eq=False):
     @property
     def limits_pairs(self) -> bool:
         return self.pairs is not None or self.settings.max_per_pair is not None
+
+    def rng(self, stream: Stream) -> np.random.Generator:
+        """Randomness that is new after every vote, and needs no state to be saved."""
+        return np.random.default_rng([stream, self.rounds, self.votes.size, self.settings.seed])
 
     def room(self, a: Ints, b: Ints) -> Ints:
         """How many more votes each pair can get."""

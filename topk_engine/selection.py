@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from topk_engine import codec
 from topk_engine.arrays import MAX_COUNT, as_counts, as_numbers, refuse_where
 from topk_engine.errors import InvalidInput, NewerFormat, WrongMoment
-from topk_engine.job import Job
+from topk_engine.job import Job, Stream
 from topk_engine.registry import strategy_for
 from topk_engine.report import build_result
 from topk_engine.result import Ending, Result
@@ -20,7 +20,6 @@ from topk_engine.strategy import Verdict
 from topk_engine.votes import AllowedPairs, Round, Tally
 
 FORMAT_VERSION = 1
-_START, _PROPOSE, _ABSORB = range(3)  # separate random streams
 
 
 class _Versioned(Struct):
@@ -90,7 +89,7 @@ class Selection:
             ),
             prior_votes=(prior_votes or Tally.empty()).checked("prior_votes", n),
         )
-        self._strategy = kind.start(self._job, self._rng(_START))
+        self._strategy = kind.start(self._job, self._job.rng(Stream.START))
         self._open_round: Round | None = None
         self._ending = Ending.RUNNING
         self._end_if_due()
@@ -119,7 +118,7 @@ class Selection:
     def ask(self) -> Round | None:
         """The open round, planned now if there is none; None once the selection has ended."""
         if self._open_round is None and not self.done:
-            proposed = self._strategy.propose(self._job, self._rng(_PROPOSE))
+            proposed = self._strategy.propose(self._job, self._job.rng(Stream.PROPOSE))
             if proposed is None or not proposed.size:
                 self.finish(Ending.EXHAUSTED)
             elif proposed.size > self._job.budget_left:
@@ -159,7 +158,7 @@ class Selection:
         self._job.rounds += 1
         self._job.asked += asked.size
         self._open_round = None
-        self._strategy.absorb(self._job, tally, self._rng(_ABSORB))
+        self._strategy.absorb(self._job, tally, self._job.rng(Stream.ABSORB))
         self._end_if_due()
 
     def tell_late(self, votes: Tally, round_number: int) -> None:
@@ -174,7 +173,7 @@ class Selection:
         number = whole_number("round_number", round_number, 1, self._job.rounds)
         tally = votes.checked("votes", self._job.n)
         self._count(tally)
-        self._strategy.absorb_late(self._job, tally, number)
+        self._strategy.absorb_late(self._job, tally, number, self._job.rng(Stream.ABSORB))
         if self._open_round is None:
             self._end_if_due()
 
@@ -258,9 +257,6 @@ class Selection:
         selection._items, selection._job = saved.items, saved.job
         selection._open_round, selection._ending = saved.open_round, saved.ending
         return selection
-
-    def _rng(self, stream: int) -> np.random.Generator:
-        return np.random.default_rng([stream, self._job.rounds, self.settings.seed])
 
     def _count(self, tally: Tally) -> None:
         left = self._job.budget_left

@@ -47,7 +47,9 @@ class Strategy(Struct, kw_only=True, eq=False):
         """Takes the votes of the round just closed. They are merged, and already in `job`."""
         raise NotImplementedError
 
-    def absorb_late(self, job: Job, tally: Tally, round_number: int) -> None:
+    def absorb_late(
+        self, job: Job, tally: Tally, round_number: int, rng: np.random.Generator
+    ) -> None:
         """Takes more votes for a closed round. By default only the estimates gain from them."""
 
     def verdict(self, job: Job) -> Verdict:

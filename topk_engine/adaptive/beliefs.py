@@ -14,7 +14,7 @@ _FAR_VOTES = 10.0
 _NEAR_VOTES = 60.0
 _BLUR = 2.0
 _CROWDING = 0.2
-_INFLATE = 1.0
+_SATURATED = 3.0  # a pair's votes then know it this many times better than the model does
 
 
 class Forecast(NamedTuple):
@@ -40,7 +40,7 @@ class Beliefs:
         precision = model.curvature.diagonal
         around = self.nearness * precision
         from_cut = model.curvature.variance_from(around / around.sum())
-        self.variance: Floats = _INFLATE * np.maximum(from_cut, 0.8 / precision)
+        self.variance: Floats = np.maximum(from_cut, 0.8 / precision)
         self.sd: Floats = np.sqrt(self.variance)
 
     def modelled(self, a: Ints, b: Ints) -> Forecast:
@@ -60,6 +60,12 @@ class Beliefs:
         chance = trust * chance + (1 - trust) * (wins + ties / 2) / count
         variance = np.minimum(variance, self.noise * spread / count)
         return Forecast(chance.clip(1 - _SUREST, _SUREST), np.sqrt(variance))
+
+    def useful_room(self, a: Ints, b: Ints) -> Ints:
+        """How many more votes on each pair would say much about scores, not just about the pair."""
+        enough = int(_SATURATED * 4 * self.noise / self.misfit)
+        useful = np.maximum(enough - sum(self.job.votes.between(a, b)), 0)
+        return np.minimum(useful, self.job.room(a, b))
 
     def noise_at(self, chance: Floats) -> Floats:
         """Ties cut the noise of a level pair; a lopsided one has few."""

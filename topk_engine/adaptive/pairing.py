@@ -8,7 +8,7 @@ from topk_engine.votes import Round, totals
 
 _MOST_OPPONENTS = 24  # on average; beyond this pairs are repeated, which keeps rounds small
 _MANY_PAIRS = 24_000  # from here on, items get as few as 4 opponents
-_SPARE_ITEMS, _SPARE_ITEMS_IF_LIMITED = 12, 300
+_SPARE_ITEMS, _SPARE_ITEMS_IF_LIMITED = 30, 300
 _JITTER = 1.0  # in log-odds; near equals alone would leave the ranking loosely tied together
 
 
@@ -25,7 +25,7 @@ def pair_up(beliefs: Beliefs, wishes: Floats, votes: int, rng: np.random.Generat
     alone = alone[np.argsort(a[alone])]
     b[alone] = np.roll(b[alone], len(alone) // 2)
     drawn = Round.of(a, b, apportion(np.ones(matches), votes, rng))
-    repeats = np.minimum(drawn.repeats, beliefs.job.room(drawn.first, drawn.second))
+    repeats = np.minimum(drawn.repeats, beliefs.useful_room(drawn.first, drawn.second))
     asked = Round.of(drawn.first, drawn.second, repeats)
     return asked if asked.size == votes else _fill(beliefs, shares, asked, votes, rng)
 
@@ -43,7 +43,7 @@ def _fill(
     else:
         a, b = job.pairs.first, job.pairs.second
     chance = beliefs.modelled(a, b).chance
-    appeal, room = chance * (1 - chance) * job.active[a] * job.active[b], job.room(a, b)
+    appeal, room = chance * (1 - chance) * job.active[a] * job.active[b], beliefs.useful_room(a, b)
 
     def by_item(of_first: Floats | Ints, of_second: Floats | Ints, pairs: Round) -> Floats:
         return totals(pairs.first, of_first, n) + totals(pairs.second, of_second, n)

@@ -109,16 +109,14 @@ class Planner:
         return self._without_bets(pair_up(self._beliefs, wishes, size, self._rng))
 
     def _prove(self, proving: Proving) -> Plan:
-        asked, nats, anchored = proving.round_for(proving.commit(self._rng))
+        asked, goals = proving.round_for(proving.commit(self._rng))
         budget = self._job.budget_left
         loosened = proving.tolerance > self._epsilon and self._job.settings.budget is not None
         if asked.size > budget or (loosened and self._job.rounds_left == 1 and asked.size):
             repeats = apportion(asked.repeats.astype(float), budget, self._rng)
             room = self._job.room(asked.first, asked.second)
             asked = structs.replace(asked, repeats=np.minimum(repeats, room))
-        return Plan(
-            Round.of(asked.first, asked.second, asked.repeats), proving.bets(asked, nats, anchored)
-        )
+        return Plan(Round.of(asked.first, asked.second, asked.repeats), proving.bets(asked, goals))
 
     def _without_bets(self, asked: Round) -> Plan | None:
         return Plan(asked, Bets.empty()) if asked.size else None

@@ -12,7 +12,7 @@ from topk_engine.adaptive.candidates import cheapest_set, fallbacks
 from topk_engine.adaptive.claims import Claims
 from topk_engine.adaptive.routes import IMPOSSIBLE, Router
 from topk_engine.adaptive.verifier import Evidence, Proof, Verifier
-from topk_engine.arrays import Bools, Floats, Ints, no_ints
+from topk_engine.arrays import Floats, Ints, no_ints
 from topk_engine.votes import Round, pair_keys, split_keys
 
 _KEPT_BACK = 0.15  # of what is left of δ, for a later change of mind
@@ -24,6 +24,8 @@ _LEAST_CHANCE = 0.01  # for a fallback to get a stake
 _EARLY_CHANCE = 0.15  # for it to get votes of its own before the last round
 _FALLBACK_STAKE = 1.0
 _ALWAYS = 0
+_BEYOND = 0.01
+_WIDTH = 1.0
 _SPARE_NATS = 0.8
 
 
@@ -83,36 +85,41 @@ class Proving:
                 pursued.append(attempt)
         return pursued
 
-    def round_for(self, attempts: list[Attempt]) -> tuple[Round, Floats, Bools]:
-        """The comparisons that serve all attempts, with each pair's nats and whether it anchors."""
-        job, claims = self._job, [attempt.claims for attempt in attempts]
-        keys = np.concatenate([pair_keys(c.item, c.opponent) for c in claims])
-        wanted = np.hstack([(self._votes(a), a.claims.nats, a.claims.anchored) for a in attempts])
-        keys, group = np.unique(keys, return_inverse=True)
-        most = np.zeros((3, len(keys)))
-        for column, values in zip(most, wanted, strict=True):
-            np.maximum.at(column, group, values)
-        votes, nats, anchored = most
+    def round_for(self, attempts: list[Attempt]) -> tuple[Round, Floats]:
+        """The comparisons that serve all attempts, and the nats wanted from each of their bets."""
+        job, scores = self._job, self._beliefs.scores
+        item, opponent, anchored, nats = (
+            np.concatenate([getattr(attempt.claims, name) for attempt in attempts])
+            for name in ("item", "opponent", "anchored", "nats")
+        )
+        keys, pair = np.unique(pair_keys(item, opponent), return_inverse=True)
+        votes, goals = np.zeros(len(keys)), np.full((3, len(keys)), -np.inf)
+        np.maximum.at(votes, pair, np.concatenate([self._votes(a) for a in attempts]))
+        a, b = split_keys(keys)
+        on_underdog = item == np.where(scores[a] <= scores[b], a, b)[pair]
+        np.maximum.at(goals, (np.where(anchored, 0, 2 - on_underdog), pair), nats)
         if self._left <= 2 and job.asked:
             votes = np.ceil(votes / np.clip(job.votes.size / job.asked, 1 / 3, 1))
-        a, b = split_keys(keys)
-        return Round(a, b, np.minimum(votes, job.room(a, b)).astype(np.int64)), nats, anchored > 0
+        return Round(a, b, np.minimum(votes, job.room(a, b)).astype(np.int64)), goals
 
-    def bets(self, asked: Round, nats: Floats | float, anchored: Bools | bool) -> Bets:
-        """Kelly bets on the forecasts, but no larger than it takes to win `nats` in this round."""
+    def bets(self, asked: Round, goals: Floats) -> Bets:
+        """Kelly bets on the forecasts, but no larger than it takes to meet the goals this round."""
         beliefs, a, b = self._beliefs, asked.first, asked.second
         lead = beliefs.scores[b] - beliefs.scores[a]
         underdog, favourite = np.where(lead >= 0, a, b), np.where(lead >= 0, b, a)
         chance, sd = beliefs.forecast(underdog, favourite)
         scale = 1 / ((0.25 - self.tolerance**2 / 2) * beliefs.noise_at(chance))
+        # At a loosened tolerance, evidence beyond the goal proves a tighter one.
+        beyond = _BEYOND if self.tolerance == self._job.settings.epsilon else 1e9
         return Bets(
             underdog,
             favourite,
-            anchored=anchored | self._router.is_clear(np.abs(lead) / 1.5),
+            anchored=(goals[0] > 0) | self._router.is_clear(np.abs(lead) / 1.5),
             lean=(0.5 - chance) * scale,
             slack=self.tolerance * scale,
-            width=sd * scale,
-            most=np.sqrt(2 * (nats + _SPARE_NATS) * scale / np.maximum(asked.repeats, 1)),
+            width=sd * scale * _WIDTH,
+            most=np.sqrt(2 * (goals.max(0) + _SPARE_NATS) * scale / np.maximum(asked.repeats, 1)),
+            goals=goals + beyond,
         )
 
     @cached_property

@@ -62,6 +62,6 @@ def prove(job: Job, verifier: Verifier, size: Sizes, rng: np.random.Generator) -
             return Bets.empty()
         stake = min(attempt.proof.stake for attempt in proving.commit(rng))
         hidden = every_pair(view, int(size.repeats * (1 - size.shown)))
-        return proving.bets(hidden, -np.log(stake), False)
+        return proving.bets(hidden, np.full((3, len(hidden.first)), -np.log(stake)))
 
     verifier.record_in_two(job.votes, size.shown, rng, plan)

@@ -56,13 +56,15 @@ class Adaptive(Strategy, kw_only=True):
 
     def absorb(self, job: Job, tally: Tally, rng: np.random.Generator) -> None:
         if self.only_round is None:
-            self.absorb_late(job, tally, job.rounds)
+            self.absorb_late(job, tally, job.rounds, rng)
         elif len(self.only_round.active) == job.n:  # an item added meanwhile has no votes
             single_round.prove(job, self.verifier, self.only_round, rng)
             self._watch_sst(job)
 
-    def absorb_late(self, job: Job, tally: Tally, round_number: int) -> None:
-        self.verifier.record(tally, round_number)
+    def absorb_late(
+        self, job: Job, tally: Tally, round_number: int, rng: np.random.Generator
+    ) -> None:
+        self.verifier.record(tally, round_number, rng)
         self._watch_sst(job)
 
     def certified(self, job: Job) -> bool:

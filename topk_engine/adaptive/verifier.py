@@ -25,7 +25,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, field, structs
 
-from topk_engine.adaptive.bets import Bets, Winnings, winnings
+from topk_engine.adaptive.bets import Bets, Winnings, until_goals, winnings
 from topk_engine.arrays import Bools, Floats, Ints
 from topk_engine.votes import Tally, pair_keys, totals
 
@@ -79,10 +79,12 @@ class Verifier(Struct, eq=False):
         self.outcomes = np.pad(self.outcomes, ((0, 0), (0, len(bets.underdog))))
         self.round_ends.append(len(self.bets.underdog))
 
-    def record(self, votes: Tally, round_number: int) -> None:
+    def record(self, votes: Tally, round_number: int, rng: np.random.Generator) -> None:
         """Votes settle only the bets of the round that asked for them, however late they come."""
         rows = slice(self.round_ends[round_number - 1], self.round_ends[round_number])
-        self.outcomes[:, rows] += votes.between(self.bets.underdog[rows], self.bets.favourite[rows])
+        bets = self.bets.part(rows)
+        new = np.array(votes.between(bets.underdog, bets.favourite))
+        self.outcomes[:, rows] = until_goals(bets, self.outcomes[:, rows], new, self.epsilon, rng)
 
     def record_in_two(
         self, votes: Tally, share: float, rng: np.random.Generator, plan: Callable[[Tally], Bets]
@@ -91,7 +93,9 @@ class Verifier(Struct, eq=False):
         counts = np.array([votes.first_wins, votes.second_wins, votes.ties])
         shown = rng.binomial(counts, share)
         self.open_round(plan(Tally.merged(Tally(votes.first, votes.second, *shown))))
-        self.record(Tally(votes.first, votes.second, *(counts - shown)), len(self.round_ends) - 1)
+        self.record(
+            Tally(votes.first, votes.second, *(counts - shown)), len(self.round_ends) - 1, rng
+        )
 
     def winnings(self, tolerance: float) -> Winnings:
         return winnings(self.bets, self.outcomes, tolerance)
