@@ -68,11 +68,11 @@ class Bench:
         assert outcomes == {pb.OUTCOME_COUNTED}, outcomes
         return figures
 
-    async def rates(self, ids, repeats):
+    async def rates(self, single_ids, batch_ids, repeats):
         """Each path's median figures, with its rate relative to the echo's just before it."""
         rows, sample = {}, ballots(["0" * 72] * SINGLE_CALLS, 1)
         for _ in range(repeats):
-            for size, calls in (1, SINGLE_CALLS), (BATCH, BATCH_CALLS):
+            for ids, size, calls in (single_ids, 1, SINGLE_CALLS), (batch_ids, BATCH, BATCH_CALLS):
                 *echo, _ = await self.timed(self.echo, sample, 1)
                 asked, prompt_ids = await self.prompts(ids, calls, size)
                 voted = await self.votes(prompt_ids, size)
@@ -154,8 +154,8 @@ def print_rates(title, rates):
 
 async def measure(bench, options):
     one = cycle([await bench.create(ONE_LONG_ROUND)])
-    await bench.rates(one, 1)  # warms up
-    print_rates("one selection", rates := await bench.rates(one, options.repeats))
+    await bench.rates(one, one, 1)  # warms up
+    print_rates("one selection", rates := await bench.rates(one, one, options.repeats))
     print_table(["path", "calls a second", "p99 ms"], await bench.latency(one, rates), right=(1, 2))
     if not options.selections:
         return
@@ -164,11 +164,12 @@ async def measure(bench, options):
     _, ids = await closed_loop(bench.create, [PAGE_VIEWS] * options.selections, 4)
     each = (bench.used_memory() - before) // len(ids)
     random.shuffle(ids)
-    print_rates(f"{len(ids):,} selections", await bench.rates(cycle(ids), options.repeats))
-    _, mixed = await bench.prompts(cycle(ids), 20 * BATCH, 1)
-    print(
-        f"Batches with each vote for another selection: {(await bench.votes(mixed, BATCH))[0]:,.0f}/s"
-    )
+    filled = options.repeats * BATCH_CALLS  # one batch of votes fills a first round
+    rest = cycle(ids[filled:])
+    print_rates(f"{len(ids):,} selections", await bench.rates(rest, iter(ids), options.repeats))
+    _, mixed = await bench.prompts(rest, 10 * BATCH, 1)
+    rate, _ = await bench.votes(mixed, BATCH)
+    print(f"Batches with each vote for another selection: {rate:,.0f} votes a second")
 
     voters = (f"visitor-{number}" for number in range(10**9))
     memory = {

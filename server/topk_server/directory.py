@@ -84,8 +84,12 @@ class Directory:
             return cached
         return await self._once((key, items), load)
 
-    async def items(self, known: Known, catalog: Catalog, indices: Sequence[int]) -> list[pb.Item]:
-        items = [pb.Item(id=catalog.ids[index]) for index in indices]
+    async def fill_items(
+        self, known: Known, catalog: Catalog, indices: Sequence[int], items: Sequence[pb.Item]
+    ) -> None:
+        """Writes each item into the empty message that is given for it."""
+        for item, index in zip(items, indices, strict=True):
+            item.id = catalog.ids[index]
         at = np.array(indices, np.int64)
         bounds = zip(
             items, catalog.bounds[at].tolist(), catalog.bounds[at + 1].tolist(), strict=True
@@ -98,7 +102,6 @@ class Directory:
             seen = await self._store.read(known.ref, ranges=ranges, nonce=known.nonce)
             for item, details in zip(some, seen.parts, strict=True):
                 item.MergeFromString(details)
-        return items
 
     async def planned_pairs(self, seen: Snapshot) -> Ints | None:
         """The sorted pairs of the snapshot's round; None if a later plan has replaced them."""

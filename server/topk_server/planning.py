@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct, msgpack, structs
 
 from pairwise_topk.v1 import topk_pb2 as pb
-from topk_engine import AllowedPairs, Ending, Result, Selection, Tally
+from topk_engine import AllowedPairs, Ending, InvalidInput, Result, Selection, Tally
 from topk_engine.arrays import Bools, Floats, Ints
 from topk_server import records
 from topk_server.catalog import Catalog, counts_of, prior_scores_of
@@ -107,7 +107,10 @@ def add_items(state: bytes, packed_catalog: bytes, packed_request: bytes) -> Out
 def withdraw_items(state: bytes, packed_plan: bytes, schedule: bytes, ids: list[str]) -> Outcome:
     """The open round keeps its rows, but asks nothing more of the pairs with these items."""
     selection = Selection.load(state)
-    selection.withdraw(ids)
+    try:
+        selection.withdraw(ids)
+    except InvalidInput as error:
+        raise invalid("item_ids", error.message) from None
     withdrawn = set(selection.withdrawn)
     gone = np.array([item in withdrawn for item in selection.items])
     if (~gone).sum() == selection.settings.k:

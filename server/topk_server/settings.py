@@ -3,7 +3,6 @@
 import ipaddress
 from pathlib import Path
 from typing import Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
     Field,
@@ -109,13 +108,12 @@ class Settings(BaseSettings):
     @classmethod
     def _check_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url is not None:
+            from redis.asyncio.connection import parse_url  # too slow for `topk --help`
+
             try:
-                parts = urlsplit(url.get_secret_value())
-                _ = parts.port
+                parse_url(url.get_secret_value())
             except ValueError:  # its message may quote a password
-                raise ValueError("is not a valid URL") from None
-            if parts.scheme not in ("redis", "rediss", "unix"):
-                raise ValueError("must start with redis://, rediss:// or unix://")
+                raise ValueError("is not a valid redis://, rediss:// or unix:// URL") from None
         return url
 
     @model_validator(mode="after")

@@ -27,19 +27,23 @@ class Items(base.Base):
         base.check_page(request.page_token, seen.books.ranked_at, "the estimates have changed")
         catalog = await self._directory.catalog(known, seen.head.items)
         rows = np.frombuffer(seen.parts[0], records.STANDING)
-        indices = rows["item"].astype(np.int64)
-        id_sizes = np.array([len(catalog.ids[index]) for index in indices.tolist()])
-        sizes = catalog.bounds[indices + 1] - catalog.bounds[indices] + 2 * id_sizes
+        at = rows["item"]
+        id_sizes = np.array([len(catalog.ids[index].encode()) for index in at.tolist()])
+        sizes = catalog.bounds[at + 1] - catalog.bounds[at] + 2 * id_sizes
         rows = rows[np.cumsum(sizes + _BYTES_BESIDE_DETAILS) <= limits.PAGE_BYTES]
 
         page = pb.ListItemsResponse()
-        items = await self._directory.items(known, catalog, rows["item"].tolist())
-        for item, (score, low, high, chance) in zip(items, rows["estimate"].tolist(), strict=True):
-            if math.isnan(score):
-                page.standings.add(item=item, withdrawn=True)
+        indices, items = rows["item"].tolist(), []
+        for index, figures in zip(indices, rows["estimate"].tolist(), strict=True):
+            standing = page.standings.add()
+            items.append(standing.item)
+            if math.isnan(figures[0]):
+                standing.withdrawn = True
             else:
-                estimate = pb.Estimate(item=item.id, score=score, low=low, high=high, chance=chance)
-                page.standings.add(item=item, estimate=estimate)
+                estimate = standing.estimate
+                estimate.item = catalog.ids[index]
+                estimate.score, estimate.low, estimate.high, estimate.chance = figures
+        await self._directory.fill_items(known, catalog, indices, items)
         if start + len(rows) < seen.head.items:
             page.next_page_token = base.page_token(seen.books.ranked_at, start + len(rows))
         return page
@@ -49,8 +53,10 @@ class Items(base.Base):
     ) -> dict[str, pb.Item]:
         seen, known = await self._open(base.ref_of(tenant, selection_id))
         catalog = await self._directory.catalog(known, seen.head.items)
-        items = await self._directory.items(known, catalog, [catalog.index[id_] for id_ in ids])
-        return {item.id: item for item in items}
+        items = {item_id: pb.Item() for item_id in ids}
+        indices = [catalog.index[item_id] for item_id in items]
+        await self._directory.fill_items(known, catalog, indices, list(items.values()))
+        return items
 
     async def add_items(self, tenant: str, request: pb.AddItemsRequest) -> pb.AddItemsResponse:
         ref = base.ref_of(tenant, request.selection_id)

@@ -128,8 +128,8 @@ class Prompts(base.Base):
             add(id=prompt_id, left=low, right=high)
         if with_items:
             shown = {word >> shift & INDEX_MASK for word in words for shift in (0, INDEX_BITS)}
-            for item in await self._directory.items(known, catalog, list(shown)):
-                reply.items[item.id].CopyFrom(item)
+            items = [reply.items[ids[index]] for index in shown]
+            await self._directory.fill_items(known, catalog, list(shown), items)
 
     async def _votes(
         self, known: Known, prompt_ids: Sequence[str], choices: Sequence[int]
