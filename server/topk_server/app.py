@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import socket
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
@@ -60,9 +61,11 @@ async def _serve(settings: Settings) -> None:
         runner = web.AppRunner(pages, access_log=None, shutdown_timeout=settings.drain_timeout)
         await runner.setup()
         parts.push_async_callback(runner.cleanup)
-        http_address = await _listen_http(runner, settings)
+        http_port = await _listen_http(runner, settings)
+        http_address = _address(settings.host, http_port)
         grpc_address = _listen_grpc(server, settings, credentials)
-        operations.public_url = settings.public_url or f"http://{http_address}"
+        name = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+        operations.public_url = settings.public_url or f"http://{_address(name, http_port)}"
 
         await planners.warm_up()
         while store and not stop.is_set() and await redis.check():
@@ -134,14 +137,14 @@ def _listen_grpc(
         raise StartupError(f"cannot listen on {address}: choose another --port") from None
 
 
-async def _listen_http(runner: web.AppRunner, settings: Settings) -> str:
+async def _listen_http(runner: web.AppRunner, settings: Settings) -> int:
     try:
         await web.TCPSite(runner, settings.host, settings.http_port).start()
     except OSError as error:
         address = _address(settings.host, settings.http_port)
         message = f"cannot listen on {address} ({error.strerror}): check --host and --http-port"
         raise StartupError(message) from None
-    return _address(settings.host, runner.addresses[0][1])
+    return int(runner.addresses[0][1])
 
 
 def _address(host: str, port: int) -> str:

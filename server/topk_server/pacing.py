@@ -126,8 +126,9 @@ def is_finished(head: Head, books: Books, terms: Terms) -> bool:
     if head.serial == head.wave_start:
         return 0 < head.panel <= head.turned_away
     # Voters are there, but skip or ignore the pairs that are left.
-    voters_there = not _is_silent(head) or head.received >= max(terms.min_round_votes, 1)
-    return voters_there and books.missed >= _HOPELESS
+    skipping = not head.waiting or head.serial - head.wave_start - head.waiting >= _HOPELESS
+    ignoring = head.received >= max(terms.min_round_votes, 1)
+    return (skipping or ignoring) and books.missed >= _HOPELESS
 
 
 def rounds_that_fit(head: Head, terms: Terms, now: int) -> int | None:

@@ -80,9 +80,8 @@ def _prepare(niceness: int) -> None:
     import topk_server.planning  # noqa: F401  (loads the BLAS that is limited below)
 
     threadpool_limits(1)
-    if os.name == "posix":
-        os.setpgrp()  # a terminal's Ctrl-C is for the server alone
-        os.nice(niceness)
+    os.setpgrp()  # a terminal's Ctrl-C is for the server alone
+    os.nice(niceness)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -21,6 +21,8 @@ from topk_server.operations import Operations
 
 SERVICE = pb.DESCRIPTOR.services_by_name["TopKService"]
 
+_MESSAGE_BYTES = 2_000  # clients drop trailers above 8 KB, and gRPC may triple each byte
+
 log = structlog.get_logger()
 
 Context = grpc.aio.ServicerContext[bytes, bytes]
@@ -61,9 +63,8 @@ def _handler(
             calls[code].inc()
             duration.observe(time.perf_counter() - started)
         trailers = {"topk-reason": error.reason.value, "topk-field": error.field}
-        return await context.abort(
-            error.code, error.message, tuple(t for t in trailers.items() if t[1])
-        )
+        message = error.message.encode()[:_MESSAGE_BYTES].decode(errors="ignore")
+        return await context.abort(error.code, message, tuple(t for t in trailers.items() if t[1]))
 
     async def unary(data: bytes, context: Context) -> bytes:
         reply: Message = await operation(tenant_of(context), parse(data))

@@ -35,7 +35,7 @@ class Settings(BaseSettings):
     http_port: int = Field(8080, ge=0, le=65535)
     """The port of /metrics, /healthz, /readyz and the pages; 0 takes a free one."""
     public_url: str | None = Field(None, pattern=r"^https?://[^\s#?]+$")
-    """Where browsers reach the HTTP port, for links. Default: the address listened on."""
+    """Where browsers reach the HTTP port, for links. Default: this machine and --http-port."""
 
     data_dir: Path | None = None
     """The embedded store's folder. Default, without --redis-url: ./topk-data."""

@@ -109,6 +109,13 @@ async def test_a_named_voter_counts_once_for_a_pair(replica):
     assert all(voter.startswith("voter-") for voter in voters)
 
 
+async def test_every_answered_pair_is_remembered_as_their_number_grows(replica):
+    id_ = await replica.create(40, **LONG_ROUND)
+    first, again = [(await replica.take(id_, voter="ann")).prompts for _ in range(2)]
+    assert await replica.vote(honest(first)) == [pb.OUTCOME_COUNTED] * 780
+    assert await replica.vote(honest(again)) == [pb.OUTCOME_REPEAT] * 780
+
+
 async def test_a_panel_member_must_be_named_and_never_holds_a_pair_twice(replica):
     id_ = await replica.create(4, panel_size=5)
     with refused("INVALID_FIELD", "voter"):
@@ -124,7 +131,7 @@ async def test_paid_prompts_reserve_the_budget_until_they_expire(replica):
         10, paid=True, budget=30, prompt_ttl=timedelta(hours=1), max_rounds=1
     )
     prompts = list((await replica.take(id_)).prompts)
-    await replica.vote(skipped(prompts[:10]))
+    await replica.vote(skipped(prompts[:5]) + honest(prompts[5:10]))
     await replica.wait(600)
     prompts += (await replica.take(id_)).prompts
     assert len(prompts) == 30
@@ -132,7 +139,7 @@ async def test_paid_prompts_reserve_the_budget_until_they_expire(replica):
     await replica.wait(3_600)
     assert set(await replica.vote(honest(prompts[10:]))) == {pb.OUTCOME_EXPIRED}
     final = await vote_to_the_end(replica, id_)
-    assert (final.votes, final.skips, final.result.ending) == (20, 10, pb.ENDING_BUDGET)
+    assert (final.votes, final.skips, final.result.ending) == (25, 5, pb.ENDING_BUDGET)
 
 
 async def test_prompts_can_bring_their_items(replica):

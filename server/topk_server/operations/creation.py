@@ -21,8 +21,6 @@ from topk_server.store.head import Head
 from topk_server.store.keys import Ref
 from topk_server.terms import Terms, completed, for_engine
 
-_VOTES_AN_ITEM, _VOTES_A_BUCKET = 100, 32
-
 
 class Creation(Rounds):
     async def create_selection(
@@ -81,7 +79,7 @@ class Creation(Rounds):
             budget=terms.budget,
             paid=terms.paid,
             panel=terms.panel,
-            buckets=0,
+            repeats=terms.allow_repeats,
             lifetime=terms.idle_timeout + terms.retention,
         )
         packed = request.SerializeToString()
@@ -96,9 +94,6 @@ class Creation(Rounds):
         )
         if not terms.tallies:
             self._check_prompts_needed(settings.strategy, outcome.asked)
-        if not terms.allow_repeats:
-            expected = min(max(_VOTES_AN_ITEM * head.items, 4 * outcome.asked), terms.budget)
-            head.buckets = expected // _VOTES_A_BUCKET + 1
 
         now = head.active_at = self._clock()
         change, result = changes.planned(outcome, head, books, terms, b"", now)
@@ -125,7 +120,7 @@ class Creation(Rounds):
             raise invalid("items", "items is empty: a selection needs at least one")
         with engine_errors():
             count = len(request.items)
-            pairs = most_pairs(count, for_engine(settings).checked(count)) or 0
+            pairs = most_pairs(count, for_engine(settings))
         if pairs > (limit := self._settings.max_round_pairs):
             raise _beyond_server(settings.strategy, f"up to {pairs:,} pairs in one round", limit)
         return pairs

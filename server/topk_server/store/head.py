@@ -27,7 +27,7 @@ class Head(Struct, kw_only=True):
     budget: int
     paid: bool
     panel: int  # its size, or 0
-    buckets: int  # of the voters hash; 0 where repeats are allowed
+    repeats: bool  # a named voter may answer a pair again
     lifetime: int  # the keys stay for this long after `active_at`
 
     # The open round.
@@ -54,6 +54,8 @@ class Head(Struct, kw_only=True):
     live: int = 0  # its rows from here on are used up
     next_live: int = 0
     turned_away: int = 0  # named voters for whom the wave has nothing more
+    voters_size: int = 0  # members of the two sets of (voter, pair)
+    offered_size: int = 0
     shut: bool = False  # the wave hands out no more prompts
     lag_sum: float = 0  # over all answers, from prompt to vote
     lag_squares: float = 0

@@ -16,8 +16,8 @@ class Script:
 READ = Script("prelude", "read", flags="no-writes")
 READ_LOG = Script("prelude", "read_log", flags="no-writes")
 COMMIT = Script("prelude", "commit")
-PROMPTS = Script("prelude", "prompts")
-VOTES = Script("prelude", "votes")
+PROMPTS = Script("prelude", "voter_sets", "prompts")
+VOTES = Script("prelude", "voter_sets", "votes")
 TALLIES = Script("prelude", "tallies")
 DELETE = Script("prelude", "delete", flags="allow-oom")
 

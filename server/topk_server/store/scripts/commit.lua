@@ -39,7 +39,7 @@ for at = 4, #ARGV, 2 do
   end
 end
 if change.new_wave then
-  head.wave_start, head.waiting, head.turned_away = head.serial, 0, 0
+  head.wave_start, head.waiting, head.turned_away, head.offered_size = head.serial, 0, 0, 0
   redis.call('UNLINK', OFFERED)
   redis.call('HSET', OFFERED, '', '')
 end

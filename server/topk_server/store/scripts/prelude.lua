@@ -8,7 +8,6 @@
 local HEAD, BLOBS, PLAN, SCHEDULE, STANDINGS, DETAILS, SEEN, LOG, VOTERS, OFFERED = unpack(KEYS)
 local FORMAT_VERSION = 1
 local COLLECTING, SEALED = 0, 2
-local NOBODY = '\0\0\0\0\0\0'
 
 local function refuse(reason)
   error(redis.error_reply('TOPK ' .. reason .. ' ' .. string.match(HEAD, '(%x+)}')))
@@ -47,15 +46,4 @@ local function save_head(head, now)
   end
   local ripe = head.shut and (head.waiting == 0 or head.votes >= head.budget)
   return packed, head.phase == COLLECTING and ripe
-end
-
--- A set of (voter, pair) is a hash of buckets that hold their members end to end, which takes a
--- quarter of the memory of a Redis set. Returns nil for a member, else a function that adds it.
-local function absent(key, head, voter, pair)
-  local member = voter .. struct.pack('<I5', pair)
-  local bucket = tonumber(string.sub(redis.sha1hex(member), 1, 7), 16) % head.buckets
-  if string.find(redis.call('HGET', key, bucket) or '', member, 1, true) then return nil end
-  return function()
-    redis.call('HSET', key, bucket, (redis.call('HGET', key, bucket) or '') .. member)
-  end
 end

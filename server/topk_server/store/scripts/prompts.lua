@@ -21,17 +21,19 @@ local allowed = tonumber(ARGV[4]) - head.serial
 if allowed <= 0 then refuse('TOO_MANY_PROMPTS') end
 
 local wanted = math.min(asked, head.left, affordable(head), allowed)
-local once = voter ~= NOBODY and head.buckets > 0
+local once = voter ~= NOBODY and not head.repeats
 local judged = {}
 
 local function offer(pair)
   if judged[pair] then return false end
   judged[pair] = true
-  if not absent(VOTERS, head, voter, pair) then return false end
+  local member = member_of(voter, pair)
+  if has(VOTERS, head.voters_size, member) then return false end
+  -- Most of a crowd's prompts are ignored, so keeping them would cost more than a rare repeat.
   if head.panel == 0 and not head.paid then return true end
-  local add = absent(OFFERED, head, voter, pair)
-  if add then add() end
-  return add ~= nil
+  if has(OFFERED, head.offered_size, member) then return false end
+  head.offered_size = add(OFFERED, head.offered_size, member)
+  return true
 end
 
 local taken, count = {}, 0
@@ -53,14 +55,18 @@ while count < wanted and unscanned > 0 do
       if count == wanted then break end
     end
   end
-  if count > before then redis.call('SETRANGE', SCHEDULE, start * ROW_BYTES, table.concat(changed)) end
+  if count > before then
+    redis.call('SETRANGE', SCHEDULE, start * ROW_BYTES, table.concat(changed))
+  end
   head.cursor, unscanned = start + #changed, unscanned - #changed
 end
 
 local turned_away = count < wanted and (count == 0 or head.live <= MOST_SCANNED)
 if head.panel > 0 then
   if count > 0 then redis.call('HSETNX', BLOBS, 'name:' .. voter, ARGV[6]) end
-  if turned_away then head.turned_away = head.turned_away + redis.call('HSETNX', OFFERED, 'done:' .. voter, '') end
+  if turned_away then
+    head.turned_away = head.turned_away + redis.call('HSETNX', OFFERED, 'done:' .. voter, '')
+  end
 elseif turned_away then
   head.turned_away = 1
 end

@@ -47,9 +47,13 @@ for at = 1, #choices do
     outcome = SURPLUS
   elseif serial < head.void_below then
     outcome = EXPIRED
-  elseif voter ~= NOBODY and head.buckets > 0 then
-    local add = absent(VOTERS, head, voter, pair)
-    if add then add() else outcome = REPEAT end
+  elseif voter ~= NOBODY and not head.repeats then
+    local member = member_of(voter, pair)
+    if has(VOTERS, head.voters_size, member) then
+      outcome = REPEAT
+    else
+      head.voters_size = add(VOTERS, head.voters_size, member)
+    end
   end
   outcomes[at] = outcome
 
