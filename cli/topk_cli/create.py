@@ -13,7 +13,6 @@ from topk_cli.terminal import echo, print_json
 if TYPE_CHECKING:
     from topk_client import TopKClient
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _COLUMNS = {
     "id": "ids",
     "label": "short names",
@@ -26,7 +25,7 @@ _COLUMNS = {
 def _seconds(text: str) -> float:
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", text)):
         raise ValueError(f"{text!r} is not a time such as 90s, 15m, 2h or 7d")
-    return float(found[1]) * _SECONDS_IN[found[2]]
+    return float(found[1]) * options.SECONDS_IN[found[2]]
 
 
 _column_options = options.together(

@@ -32,7 +32,7 @@ def selection_json(selection: "Selection") -> dict[str, Any]:
     return {**summary, **plain(selection)}
 
 
-def local_time(moment: datetime | None) -> str:
+def _local_time(moment: datetime | None) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z") if moment else ""
 
 
@@ -59,10 +59,10 @@ def print_links(links: "Links") -> None:
 def print_selection(client: "TopKClient", selection: "Selection") -> None:
     echo(f"Selection {selection.id}: {status(selection)}, with {selection.votes:,} votes.")
     if selection.round and selection.state == "collecting":
-        echo(f"{round_line(selection.round)}; due {local_time(selection.round.deadline)}.")
+        echo(f"{round_line(selection.round)}; due {_local_time(selection.round.deadline)}.")
     print_answer(client, selection)
     if selection.expire_time:
-        echo(f"Kept until {local_time(selection.expire_time)}.")
+        echo(f"Kept until {_local_time(selection.expire_time)}.")
 
 
 def print_answer(client: "TopKClient", selection: "Selection") -> None:

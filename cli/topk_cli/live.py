@@ -1,6 +1,7 @@
 """The commands that look at or change a running service's selections."""
 
 import json
+from datetime import UTC, datetime
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ import click
 
 from topk_cli import display
 from topk_cli.connect import with_client
-from topk_cli.options import json_option, label_option
+from topk_cli.options import SECONDS_IN, json_option, label_option
 from topk_cli.terminal import console, echo, print_json, print_table
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def list_selections(
     elif not found:
         echo("No selections.")
     else:
-        headers = ["id", "state", "items", "k", "round", "votes", "created", "labels"]
+        headers = ["id", "state", "items", "k", "round", "votes", "age", "labels"]
         print_table(headers, map(_listing_row, found), right=range(2, 6), whole=[0])
 
 
@@ -49,9 +50,17 @@ def _listing_row(selection: "Selection") -> list[object]:
         selection.k,
         selection.round.number if selection.round else "",
         f"{selection.votes:,}",
-        display.local_time(selection.create_time),
+        _age(selection.create_time),
         " ".join(f"{key}={value}" for key, value in sorted(selection.labels.items())),
     ]
+
+
+def _age(since: datetime | None) -> str:
+    seconds = (datetime.now(UTC) - since).total_seconds() if since else 0
+    passed = [
+        f"{seconds // size:.0f}{unit}" for unit, size in SECONDS_IN.items() if seconds >= size
+    ]
+    return passed[-1] if passed else "0s"
 
 
 @click.command()

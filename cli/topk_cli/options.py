@@ -7,6 +7,8 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+SECONDS_IN = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+
 
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     """One decorator that adds several options, in this order."""

@@ -50,7 +50,7 @@ def test_a_selection_from_file_to_deletion(topk, client, tmp_path):
     selection_id = listed["id"]
     assert listed["settings"]["round_timeout"] == 7200
     assert topk("links", selection_id).stdout in made.stdout
-    assert re.search(rf"{selection_id} +collecting +3 +1 +1 +0 ", topk("list").stdout)
+    assert re.search(rf"{selection_id} +collecting +3 +1 +1 +0 +\d+[sm] ", topk("list").stdout)
     assert "No answer" in topk("show", selection_id).stdout
 
     client.vote(alphabetical(client.prompts(selection_id, count=2)))

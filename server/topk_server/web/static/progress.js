@@ -55,8 +55,9 @@ function showFigures({ k, items, votes, budget, rounds, roundLimit, epsilon, cer
 function showLeaders({ leaders, k, estimatedFrom }) {
   byId("leaders").hidden = !estimatedFrom;
   setText("chance-title", `Chance of top ${k}`);
+  const bold = k > leaders.length ? "The first of the chosen items are" : "The answer is";
   setText("leaders-note", estimatedFrom
-    ? `The answer is in bold. Order, scores and chances are a model’s estimates from ${count(estimatedFrom)} votes, and are not proved.`
+    ? `${bold} in bold. Order, scores and chances are a model’s estimates from ${count(estimatedFrom)} votes, and are not proved.`
     : "No round has closed with votes.");
   const lowest = Math.min(...leaders.map((leader) => leader.low));
   const highest = Math.max(...leaders.map((leader) => leader.high));
