@@ -7,7 +7,7 @@ import click
 
 from topk_cli.options import guarantee_options, json_option
 from topk_cli.rank_input import print_reading, with_log
-from topk_cli.terminal import echo, print_json, print_table
+from topk_cli.terminal import echo, percent, print_json, print_table
 
 if TYPE_CHECKING:
     from topk_replay.log import VoteLog
@@ -138,7 +138,7 @@ def _print_advice(log: "VoteLog", found: "Ranking") -> None:
         (
             log.named(pair.chosen),
             log.named(pair.rival),
-            "never met" if pair.doubt is None else f"{pair.doubt:.0%}",
+            "never met" if pair.doubt is None else percent(pair.doubt),
             "unknown" if pair.votes is None else f"about {pair.votes:,}",
         )
         for pair in found.next_votes

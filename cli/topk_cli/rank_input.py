@@ -67,6 +67,8 @@ def with_log(command: Command) -> Command:
         from topk_replay.reading import ReadOptions, read_logs
 
         log, reading = read_logs(files, ReadOptions(**{n: flags.pop(n) for n in _READING}))
+        for note in reading.notes:
+            echo(f"Warning: {note}", err=True)
         command(log=log, reading=reading, **flags)
 
     return reading_first

@@ -36,6 +36,11 @@ class Share:
         return rest
 
 
+def ways_to_split(log: VoteLog) -> list[str | None]:
+    """The kinds of cluster of which the log has several; or None, for single votes."""
+    return [name for name, codes in log.clusters.items() if (codes != codes[:1]).any()] or [None]
+
+
 def draw_share(log: VoteLog, by: str | None, fraction: float, rng: np.random.Generator) -> Share:
     """About `fraction` of the clusters of kind `by`, and of the votes that belong to none."""
     if by is None:

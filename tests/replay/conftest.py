@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from tests.client.helpers import client, server  # noqa: F401
 from topk_engine.simulation import from_scores
 from topk_replay.reading import ReadOptions, read_logs
 

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from tests.client.helpers import client, server  # noqa: F401
 from tests.replay.logs import CLEAN, topk, topk_json, votes_of
 from topk_engine import STRATEGIES
 from topk_replay.reading import read_logs
@@ -28,6 +27,13 @@ def test_rank_gives_the_top_k_and_its_proof(league):
     text = topk("rank", league, "--k", 2).stdout
     for part in ("winner = winner", "6,000 votes", "Certified", "Halves", "SST", "Bradley-Terry"):
         assert part in text
+
+
+def test_one_voters_repeats_prove_nothing_about_others(saved):
+    path = saved("winner,loser,judge\n" + "x,y,me\n" * 200)
+    assert not topk_json("rank", path, "--k", 1)["certified"]
+    assert "--ignore" in topk("rank", path, "--k", 1, "--json").stderr
+    assert topk_json("rank", path, "--k", 1, "--ignore", "judge")["certified"]
 
 
 @pytest.mark.parametrize("command", ["rank", "replay"])
@@ -97,13 +103,13 @@ def test_thresholds_set_the_exit_status(league, flags, status):
 
 
 @pytest.mark.parametrize("flags", [[], ["--once"], ["--strategy", "borda", "--n-max", 200]])
-def test_a_server_gives_the_same_replay_and_keeps_nothing(league, server, client, flags):  # noqa: F811
+def test_a_server_gives_the_same_replay_and_keeps_nothing(league, server, client, flags):
     arguments = ["replay", league, "--k", 2, "--seeds", 1, *flags]
     assert topk_json(*arguments, "--server", server.address) == topk_json(*arguments)
     assert not list(client.selections(labels={"source": "replay"}))
 
 
-def test_an_export_reads_back_as_its_votes(server, client, saved):  # noqa: F811
+def test_an_export_reads_back_as_its_votes(server, client, saved):
     selection = client.create(["=1+1", "007", "left"], k=1)
     prompts = client.prompts(selection.id, count=30)
     client.vote([(p.id, "left" if p.left < p.right else "right") for p in prompts])

@@ -40,6 +40,7 @@ PREFLIB = "# NUMBER VOTERS: 4\n" + "".join(
         table("left,right,winner,loser", "Ann,Bob", "Ann,Bob", "Cy,Bob", "tie,"),
         "first,second,first_wins,second_wins,ties\nAnn,Bob,2,0,0\nBob,Cy,,1,\nCy,Ann,0,0,1",
         "winner,loser,draw,count\nAnn,Bob,false,2\nCy,Bob,false,1\nAnn,Cy,true,1",
+        "winner,loser,result,count\nAnn,Bob,win,2\nCy,Bob,win,1\nAnn,Cy,draw,1",
         "left,right,winner,weight\nAnn,Bob,left,2\nCy,Bob,left,1\nAnn,Cy,tie,1",
         ",Ann,Bob,Cy\nAnn,0,2,0.5\nBob,0,0,0\nCy,0.5,1,0",
         "Ann,Bob,Cy\nAnn,NA,2,0.5\nBob,0,NA,0\nCy,0.5,1,NA",
@@ -111,6 +112,11 @@ def test_flags_name_anything_else(read, text, options):
 def test_an_unclear_log_is_refused_with_the_cause(read, text, says):
     with pytest.raises(InvalidInput, match=says):
         read(text)
+
+
+def test_stating_one_side_leaves_nothing_to_guess_about_the_other(read):
+    with pytest.raises(InvalidInput, match="'A'"):
+        read("host,guest,result\nx,y,H\nx,y,A", left="host", right="guest", left_wins=("H",))
 
 
 def test_items_that_are_called_like_sides_are_read_by_name(read):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.client.helpers import server  # noqa: F401
 from tests.replay.logs import topk_json
 
 
@@ -30,7 +29,7 @@ def test_each_reads_with_no_flags(shared_data, pattern, votes, items, clusters, 
     assert (found["widening"] > 1.2) == bool(clusters)
 
 
-def test_jester_is_certified_through_a_server(shared_data, server):  # noqa: F811
+def test_jester_is_certified_through_a_server(shared_data, server):
     path = shared_data / "matrices/jester_100.csv"
     found = topk_json("replay", path, "--k", 5, "--seeds", 0, "--server", server.address)
     assert found["certified"] and "j50" in found["top_k"]

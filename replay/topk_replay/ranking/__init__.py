@@ -116,9 +116,9 @@ def _standings(log: VoteLog, scores: Scores) -> list[Standing]:
 
 def _assumptions(log: VoteLog, proof: Proof) -> list[str]:
     kinds = " and ".join(f"{name}s" for name in log.clusters)
-    independent = "Votes are independent: the log does not say who cast them, or on what input."
+    independent = "Votes are independent: the log does not tell voters or inputs apart."
     if kinds:
-        independent = f"The {kinds} are independent draws; one's votes may depend on each other."
+        independent = f"The {kinds} are independent draws. Votes that share one need not be."
     return [
         independent,
         "Which pairs were shown, on which side, and which votes were logged does not depend on "

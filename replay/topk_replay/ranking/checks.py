@@ -10,7 +10,7 @@ from topk_replay.fitting import best_first
 from topk_replay.log import VoteLog
 from topk_replay.ranking.evidence import Evidence
 from topk_replay.ranking.scores import Scores
-from topk_replay.splits import draw_share
+from topk_replay.splits import draw_share, ways_to_split
 
 _MOST_SPLITS = 10
 _SPLIT_WORK = 100_000
@@ -45,7 +45,7 @@ def halves(log: VoteLog, k: int) -> list[Halves]:
     rng = np.random.default_rng(0)
     splits = int(np.clip(_SPLIT_WORK // (len(log.first) + len(log.cell) // 50), 1, _MOST_SPLITS))
     found = []
-    for by in [*log.clusters] if log.clusters else [None]:
+    for by in ways_to_split(log):
         shared, correlations = [], []
         for _ in range(splits):
             one, other = _fit_halves(log, by, rng)

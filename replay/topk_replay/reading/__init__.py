@@ -55,10 +55,15 @@ def read_logs(paths: Sequence[str], options: ReadOptions | None = None) -> tuple
     log = VoteLog.of(items, labels, votes)
     if options.most_rated:
         log = log.among(np.union1d(log.first, log.second))
-    for name, codes in list(log.clusters.items()):
-        if codes.min() == codes.max() == 1:
-            notes.append(f"All votes have the same {name}, so the results are about it alone.")
-            del log.clusters[name]
+    alone = {name for name, codes in log.clusters.items() if (codes == 1).all()}
+    if "input" in alone:
+        notes.append("All votes are on one input, so the results are about it alone.")
+        del log.clusters["input"]
+    if "voter" in alone:
+        notes.append(
+            "All votes are one voter's, which says little about others. For results about that "
+            "voter alone, pass the column to --ignore."
+        )
     counts = log.by_outcome(log.count)
     if counts.sum(dtype=float) > MOST_VOTES:
         refuse(f"the counts add up to more than the limit of {MOST_VOTES:,} votes")

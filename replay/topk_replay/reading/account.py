@@ -28,4 +28,4 @@ def account(reading: Reading) -> list[str]:
         f"{counted(reading.items, 'item')}{clusters}; {reading.pairs:,} of "
         f"{counted(possible, 'pair')} compared."
     )
-    return lines + reading.notes
+    return lines

@@ -41,6 +41,7 @@ _NAMES = {
         "choice, chosen, preferred, preference, selected, vote, verdict, judgment, judgement, "
         "decision, label, answer"
     ),
+    "result": _words("result, outcome"),  # beside a winner and a loser, it may mark ties
     "left_score": _words("fthg, hg"),
     "right_score": _words("ftag, ag"),
     "tie_count": _words("ties, tie, draws, draw, tied, is tie, is draw, winner tie, tie count"),
@@ -134,9 +135,11 @@ class _Header:
                     "them with --left, --right and --winner, or --winner and --loser, or --voter, "
                     "--item and --rating (a matrix needs its ids in its first row and column)"
                 )
-        elif layout.shape is not Shape.TALLIED:
-            self._find("count")
-            self._find("weight")
+        for role in ("count", "weight"):
+            if layout.shape not in (Shape.TALLIED, Shape.RATINGS):
+                self._find(role)
+            elif role in self.given:
+                refuse(f"{_flag(role)} does not apply to {layout.shape}")
         for role in ("valid", "invalid", "voter", "input"):
             self._find(role)
         for role, at in self.roles.items():
@@ -167,6 +170,7 @@ class _Header:
 
     def _decided(self) -> Layout:
         self._find("tie_count")
+        self._find("result")
         return Layout(Shape.DECIDED, self.roles)
 
     def _outcome(self, sides: tuple[str, str], only_sides: bool) -> Layout:
@@ -190,14 +194,11 @@ class _Header:
 
     def _pairs(self, sides: list[tuple[str, str]]) -> list[_Pair]:
         places: dict[tuple[str, tuple[str, ...]], list[int]] = defaultdict(list)
+        taken = {at for role, at in self.given.items() if role not in ("left", "right")}
         for at, name in enumerate(self.names):
-            words = name.split()
-            for index, word in enumerate(words if at not in self.given.values() else ()):
-                places[word, (*words[:index], *words[index + 1 :])].append(at)
-        for side in ("left", "right") if "left" in self.given else ():
-            words = self.names[self.given[side]].split()
+            words = [] if at in taken else name.split()
             for index, word in enumerate(words):
-                places[word, (*words[:index], *words[index + 1 :])].append(self.given[side])
+                places[word, (*words[:index], *words[index + 1 :])].append(at)
         return [
             _Pair((one, other), rest, (at[0], places[other, rest][0]))
             for one, other in sides

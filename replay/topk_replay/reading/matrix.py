@@ -14,6 +14,7 @@ from topk_replay.reading.parts import FileReading, Part
 from topk_replay.reading.rows import one_row_per_outcome
 from topk_replay.reading.sources import Table, refuse
 
+_SHAPE = "a win-count matrix (each row's wins; two ties look like a win and a loss)"
 _MARGINS = {"", "total", "totals", "sum", "all"}
 
 
@@ -55,10 +56,9 @@ def read_matrix(table: Table, options: ReadOptions, ids: ItemIds) -> Part | None
         "tie_count": 2 * (wins[first, second] % 1),
     }
     return Part(
-        FileReading(table.format, "a win-count matrix", {}, len(names), {}),
+        FileReading(table.format, _SHAPE, {}, len(names), {}),
         one_row_per_outcome(pl.DataFrame(tallies)),
         listed=number.tolist(),
-        notes=["A cell counts its row's wins over its column; two ties look like one win each."],
     )
 
 

@@ -15,7 +15,7 @@ from topk_replay.reading.sources import refuse
 
 SKIP, _UNKNOWN = 3, 4
 
-_TIES = {
+TIES = {
     *("tie", "tied", "draw", "drawn", "d", "=", "equal", "same", "even", "both", "neither"),
     *("tie bothbad", "tie both bad", "both bad", "bothbad", "both good", "no preference"),
     "1 2 1 2",  # chess: 1/2-1/2
@@ -27,7 +27,7 @@ _SCORE_LINE = re.compile(r"\s*(\d{1,3})\s*[-:–]\s*(\d{1,3})\s*")
 def side_words(layout: Layout, columns: list[str]) -> dict[str, int]:
     """The words that can only mean one side, given the names of the item columns."""
     spellings = [layout.sides, *([("left", "right"), ("first", "second")] * layout.only_sides)]
-    words = dict.fromkeys(_TIES, TIE) | dict.fromkeys(_SKIPS, SKIP)
+    words = dict.fromkeys(TIES, TIE) | dict.fromkeys(_SKIPS, SKIP)
     if "home" in layout.sides:
         spellings += [("h", "a"), ("1", "2")]
         words["x"] = TIE
@@ -46,7 +46,7 @@ def side_words(layout: Layout, columns: list[str]) -> dict[str, int]:
 def chosen_words(side: int) -> dict[str, int]:
     """The values of a column that says whether `side` was chosen."""
     other = FIRST + SECOND - side
-    words = dict.fromkeys(_TIES | {"0.5"}, TIE) | dict.fromkeys(_SKIPS, SKIP)
+    words = dict.fromkeys(TIES | {"0.5"}, TIE) | dict.fromkeys(_SKIPS, SKIP)
     return words | dict.fromkeys(YES, side) | dict.fromkeys(NO, other)
 
 
@@ -73,9 +73,11 @@ def read_outcomes(
         )
         for value in values
     }
+    if sides_stated := bool(options.left_wins or options.right_wins):
+        words = {word: outcome for word, outcome in words.items() if outcome >= TIE}
     meanings = np.array([_meaning(text, words | stated) for text in texts], np.int8)
     readings = [meanings[cells]]
-    if names is not None and not (options.left_wins or options.right_wins):
+    if names is not None and not sides_stated:
         named, left, right = names
         by_name = np.where(meanings < TIE, _UNKNOWN, meanings).astype(np.int8)[cells]
         by_name[(named == left) & (named != ItemIds.BLANK)] = FIRST
@@ -105,7 +107,7 @@ def _meaning(text: str, words: dict[str, int]) -> int:
 
 def _unclear(texts: list[str], cells: Codes, live: Bools, row: int) -> str:
     used = {keyword(texts[code]) for code in np.flatnonzero(np.bincount(cells[live]))}
-    values = sorted(used - _TIES - _SKIPS)
+    values = sorted(used - TIES - _SKIPS)
     if 2 <= len(values) <= 3 and set(values) <= YES | NO | {"-1", "0.5", "2"}:
         return (
             f"{' or '.join(values)}, and nothing says which of them means that the left item won; "

@@ -22,7 +22,7 @@ from topk_replay.reading.cells import (
 )
 from topk_replay.reading.columns import EXPORT_COLUMN, Layout, Shape
 from topk_replay.reading.options import ReadOptions
-from topk_replay.reading.outcomes import SKIP, chosen_words, read_outcomes, side_words
+from topk_replay.reading.outcomes import SKIP, TIES, chosen_words, read_outcomes, side_words
 from topk_replay.reading.parts import CLUSTERS, FileReading, Part
 from topk_replay.reading.sources import Table, refuse
 
@@ -93,15 +93,13 @@ class _Rows:
 
     def _compact(self, batch: pl.DataFrame, done: int) -> pl.DataFrame:
         cells = {role: batch[str(at)] for role, at in self.roles.items()}
-        header = pl.Series([True])
-        for role in ("left", "right", "item", "rating"):
-            if role in cells:
+        header = pl.repeat(True, batch.height, eager=True)  # as when files are joined
+        for role, texts in cells.items():
+            if header.any():
                 name = self.table.columns[self.roles[role]]
-                header &= cells[role].str.strip_chars_start("\ufeff ").eq_missing(name)
-        # Items may be called as their columns are, but then the other cells are not.
-        for role in cells if header.any() else ():
-            name = self.table.columns[self.roles[role]]
-            header &= cells[role].str.strip_chars("\ufeff ").eq_missing(name)
+                header &= texts.str.contains(name, literal=True).fill_null(False)
+            if header.any():  # only now is it worth stripping a whole column
+                header &= texts.str.strip_chars("\ufeff ").eq_missing(name)
         compact = {"header": header}
         for role, texts in cells.items():
             if role in _NUMBERS:
@@ -135,7 +133,10 @@ class _Rows:
     def _outcomes(self, left: Codes, right: Codes) -> NDArray[np.int8]:
         shape = self.layout.shape
         if shape is Shape.DECIDED:
-            return np.full(len(left), FIRST, np.int8)
+            outcome = np.full(len(left), FIRST, np.int8)
+            if "result" in self.roles:
+                outcome[self._matches("result", TIES.__contains__)] = TIE
+            return outcome
         if shape is Shape.SCORED:
             lead = self._numbers("left_score") - self._numbers("right_score")
             return np.select([lead > 0, lead < 0, lead == 0], [FIRST, SECOND, TIE], SKIP).astype(

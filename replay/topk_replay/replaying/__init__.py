@@ -14,9 +14,9 @@ from topk_engine import STRATEGIES, InvalidInput, Settings
 from topk_engine.settings import STRATEGY_OPTIONS
 from topk_replay.log import VoteLog
 from topk_replay.replaying.driver import Answer, Run, Start, drive, in_process
-from topk_replay.replaying.trial import Trial, held_out_by
+from topk_replay.replaying.trial import Trial
 from topk_replay.replaying.voters import LogVoters
-from topk_replay.splits import Share
+from topk_replay.splits import Share, ways_to_split
 
 __all__ = ["Plan", "Replay", "Start", "in_process", "replay"]
 
@@ -122,7 +122,7 @@ def replay(
         for name, whole, trials in zip(plan.strategies, runs, scoring.trials, strict=True)
     ]
     pool_score = round(float(np.mean(scoring.pool_scores)), 4) if scoring.pool_scores else None
-    about, by = _about(log, plan.once), held_out_by(log) or "vote"
+    about, by = _about(log, plan.once), ways_to_split(log)[0] or "vote"
     return Replay(plan, results, about, _warnings(log), by, pool_score, runs, scoring.curves())
 
 
@@ -196,14 +196,14 @@ def _about(log: VoteLog, once: bool) -> str:
     if not once:
         return (
             "Votes were drawn from the log with replacement, so a replay's claims are about the "
-            "log's simulated voters, not about people. `topk rank` says what the log proves."
+            "log's simulated voters, not about people. The rank command says what the log proves."
         )
     start = "The log's simulated voters used each logged vote at most once"
     if log.clusters:
         kinds = " or ".join(log.clusters)
         return (
             f"{start}. The replay takes them as independent, which votes that share their {kinds} "
-            "are not, so its claims may not hold for people. `topk rank` allows for that."
+            "are not, so its claims may not hold for people. The rank command allows for that."
         )
     return f"{start}, so a claim holds for the people who voted if their votes were independent."
 

@@ -8,7 +8,7 @@ from topk_engine.arrays import Ints
 from topk_replay.fitting import best_first, fit_tally
 from topk_replay.log import VoteLog
 from topk_replay.replaying.voters import LogVoters, uniform_round
-from topk_replay.splits import draw_share
+from topk_replay.splits import draw_share, ways_to_split
 
 _MOST_COMPARED = 2000  # items on each side, evenly spaced by score
 _SPLIT, _VOTERS, _UNIFORM = range(3)  # separate random streams
@@ -21,7 +21,7 @@ class Trial:
         """With `keep_pairs`, a pair that would lose all its votes has none held out."""
         self.seed = seed
         self._log, self._k, self._once = log, k, once
-        held = draw_share(log, held_out_by(log), holdout, self._rng(_SPLIT))
+        held = draw_share(log, ways_to_split(log)[0], holdout, self._rng(_SPLIT))
         if keep_pairs:
             lost = ~held.rest(log).votes.any(1)
             held.votes[lost], held.mass[lost] = 0, 0
@@ -53,7 +53,3 @@ class Trial:
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([stream, self.seed])
-
-
-def held_out_by(log: VoteLog) -> str | None:
-    return next(iter(log.clusters), None)

@@ -53,5 +53,7 @@ def about_scores(replay: Replay) -> str:
         f"{replay.plan.holdout:.0%} of the {replay.held_out_by}s held out. The score is how often "
         "a chosen item beats one left out, by a fit to the held-out votes: 0.5 is chance, and all "
         f"the other votes together score {replay.pool_score:.3f}. Uniform sampling gets as many "
-        "votes as the strategy used."
+        "votes as the strategy used, and proves nothing. A strategy stops at any set that is "
+        "within ε; for the best set that some number of votes can find, set --budget and a small "
+        "--epsilon."
     )

@@ -31,7 +31,7 @@ def render(log: VoteLog, reading: Reading, replay: Replay, missed: list[str]) ->
         log=log,
         replay=replay,
         settings=replay.plan.settings,
-        account=account(reading),
+        account=account(reading) + reading.notes,
         missed=missed,
         wording=wording,
         frame=charts,
@@ -50,7 +50,7 @@ def _votes_per_round(runs: dict[str, Run]) -> Chart:
     lengths = [len(run.round_votes) for run in runs.values()]
     rounds = Axis("Round", logarithmic=max(lengths) > 20 * max(min(lengths), 1), whole=True)
     votes = _VOTES if max(sizes) > 20 * min(sizes) else Axis("Votes", whole=True, includes=[0])
-    return Chart("Votes in each round", rounds, votes, series)
+    return Chart("Votes in each round of the run on the whole log", rounds, votes, series)
 
 
 def _leaders(log: VoteLog, strategy: str, run: Run) -> Chart:
@@ -69,8 +69,7 @@ def _leaders(log: VoteLog, strategy: str, run: Run) -> Chart:
         name = log.labels.get(log.items[at], log.items[at])
         # Only the two items nearest the cut get a band: more would hide each other.
         band = low + high[::-1] if at in (chosen[-1], *rivals[:1]) else []
-        left_out = at in rivals
-        series.append(Series(name, None if left_out else colour, line, band, line[-1:], left_out))
+        series.append(Series(name, colour, line, band, line[-1:], dashed=at in rivals))
     return Chart(f"Scores of the leaders under {strategy}", _VOTES, Axis("Score"), series)
 
 

@@ -14,7 +14,7 @@ _MOST_TICKS = 7
 
 @dataclass(frozen=True)
 class Series:
-    name: str | None  # for the legend
+    name: str
     colour: int | None  # of the page's palette; None is grey
     line: Sequence[Point] = ()
     band: Sequence[Point] = ()  # an outline to fill
