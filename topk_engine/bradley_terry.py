@@ -1,6 +1,6 @@
 """A Bayesian Bradley-Terry model: P[a,b] is about expit(score[a] - score[b]).
 
-It steers and estimates, and never proves. The fit is a Laplace approximation that also learns how
+It steers and estimates, and never proves. The fit is a Gaussian approximation that also learns how
 far scores spread, how far a caller's hint can be trusted, how much ties cut the noise, and how far
 single pairs stray from the model.
 """
@@ -16,7 +16,7 @@ from topk_engine.votes import Tally
 
 _MOST_STEPS = 40
 _NEAR, _SETTLED = 3.0, 0.1  # the largest step, in posterior standard deviations
-_SPREAD_WEIGHT = 3.0  # the guess at the spread counts as much as this many well-known items
+_SPREAD_WEIGHT = 2.0  # the guess at the spread counts as much as this many well-known items
 _SLOPE_SD = 0.5
 _MISFIT_GUESS = 0.1**2
 _MISFIT_WEIGHT = 2.0  # the guess counts as much as this many well-known pairs
@@ -48,16 +48,19 @@ def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
     shares, ties = votes.first_points / np.maximum(counts, 1), float(votes.ties.sum())
     slope, spread, misfit = hint.slope, hint.spread, _MISFIT_GUESS
     scores = slope * hint.values
-    curvature = Curvature(n, a, b)
+    curvature, blur = Curvature(n, a, b), np.zeros(n)
     for _ in range(_MOST_STEPS):
-        p = expit(scores[a] - scores[b])
+        # Averaging over the scores' uncertainty gives their means; their modes are too timid.
+        flattening = flattened(blur[a] + blur[b])
+        p = expit((scores[a] - scores[b]) * flattening)
         variance = p * (1 - p)
         noise = max(1 - ties / (4 * counts @ variance + 10), 0.1)
-        information = counts * variance / noise
+        information = counts * variance * flattening / noise
         # A pair that strays from the model says less about the scores than its count suggests.
         kept = 1 / (1 + information * misfit)
         precision = 1 / (hint.variance + np.full(n, spread**2))
         curvature.update(information * kept, precision)
+        blur = 1 / curvature.diagonal
         pull = counts * kept * (shares - p) / noise
         offsets = scores - slope * hint.values
         step = curvature.solve(
@@ -79,6 +82,11 @@ def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
         if distance < _SETTLED and np.allclose([spread, misfit + _MISFIT_GUESS], before, rtol=0.04):
             break
     return Fit(scores, curvature, spread, noise, misfit)
+
+
+def flattened(variance: Floats) -> Floats:
+    """The mean of expit over a Gaussian is about expit of its mean times this."""
+    return 1 / np.sqrt(1 + variance * np.pi / 8)
 
 
 def _spread(offsets: Floats, spread: float, hint: Hint, curvature: Curvature) -> float:

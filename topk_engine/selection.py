@@ -125,7 +125,11 @@ class Selection:
                 self.finish(Ending.BUDGET)
             else:
                 self._open_round = structs.replace(proposed, number=self._job.rounds + 1)
-        return self._open_round
+        if (asked := self._open_round) is not None:
+            # `tell` reads these arrays, so a caller that shuffled them would misplace votes.
+            for column in asked.first, asked.second, asked.repeats:
+                column.setflags(write=False)
+        return asked
 
     def tell(
         self,

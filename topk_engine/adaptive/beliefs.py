@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from topk_engine.arrays import Floats, Ints
+from topk_engine.bradley_terry import flattened
 from topk_engine.job import Job
 from topk_engine.model import fit_job
 
@@ -46,7 +47,7 @@ class Beliefs:
     def modelled(self, a: Ints, b: Ints) -> Forecast:
         """The chance that a beats b, from their scores alone."""
         variance = self.variance[a] + self.variance[b] + self.misfit
-        flattening = 1 / np.sqrt(1 + variance * np.pi / 8)
+        flattening = flattened(variance)
         chance = expit((self.scores[a] - self.scores[b]) * flattening).clip(1 - _SUREST, _SUREST)
         return Forecast(chance, chance * (1 - chance) * np.sqrt(variance) * flattening)
 

@@ -61,7 +61,8 @@ class Planner:
             restarts = proving.starts_anew and self._verifier.proofs
             return (restarts and self._explore(_ROUNDS_FOR_A_RESTART)) or self._prove(proving)
         if self._job.settings.budget is None:
-            budget = int(_WITHOUT_A_BUDGET * self._typical) - self._job.votes.size
+            spent = self._job.votes.size / self._typical
+            budget = int(self._typical * max(_WITHOUT_A_BUDGET - spent, 0.5))
         loosened = self._tightest(budget)
         if loosened is not None and len(loosened.best.claims.item):
             return self._prove(loosened)

@@ -164,7 +164,8 @@ class Proving:
         proof = Proof(members, max(stake, 1e-300), 0, job.n, np.flatnonzero(~job.active))
         nothing = Evidence(np.zeros(job.n), no_ints(), no_ints(), np.zeros(0))
         claims = self._router.claims(proof, nothing)
-        return Attempt(proof, claims if stake > 1e-200 else claims._replace(cost=IMPOSSIBLE))
+        worth_a_stake = stake > 1e-200 and (claims.gap[~claims.anchored] > 0).all()
+        return Attempt(proof, claims if worth_a_stake else claims._replace(cost=IMPOSSIBLE))
 
     def _is_draft(self, attempt: Attempt) -> bool:
         return all(attempt.proof is not held.proof for held in self._held)
