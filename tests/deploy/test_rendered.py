@@ -94,7 +94,7 @@ def test_a_plain_install_works_is_private_and_keeps_its_data(release, tmp_path):
                 finished = run_selection(client)
             with TopKClient(server.address) as stranger, pytest.raises(TopKError, match="token"):
                 stranger.get(finished.id)
-        assert all(json.loads(line)["event"] for line in server.log.splitlines())
+            assert all(json.loads(line)["event"] for line in server.log.splitlines())
         assert helm_test(release, tmp_path, server) != 0
 
     release.upgrade()
