@@ -16,7 +16,7 @@ from topk_server import records
 from topk_server.catalog import Catalog
 from topk_server.errors import ServiceError
 from topk_server.store.keys import Ref
-from topk_server.store.selections import SelectionStore, Snapshot, whole
+from topk_server.store.selections import SelectionStore, Snapshot
 from topk_server.terms import Terms
 
 T = TypeVar("T")
@@ -73,9 +73,7 @@ class Directory:
         key = known.ref, known.nonce
 
         async def load() -> Catalog:
-            seen = await self._store.read(
-                known.ref, "catalog", nonce=known.nonce, bulk=items > 5_000
-            )
+            seen = await self._store.read_whole(known.ref, "catalog", nonce=known.nonce)
             self._catalogs[key] = loaded = Catalog(seen.parts[0])
             return loaded
 
@@ -108,7 +106,7 @@ class Directory:
         key = seen.ref, seen.head.nonce, seen.head.round
 
         async def load() -> Ints | None:
-            now = await self._store.read(seen.ref, ranges=[whole("plan")], nonce=key[1], bulk=True)
+            now = await self._store.read_whole(seen.ref, "plan", nonce=seen.head.nonce)
             if now.head.round != seen.head.round or not now.parts[0]:
                 return None
             self._pairs[key] = pairs = np.frombuffer(now.parts[0], records.PLAN_ROW)["pair"].copy()

@@ -112,12 +112,13 @@ def withdraw_items(state: bytes, packed_plan: bytes, schedule: bytes, ids: list[
     except InvalidInput as error:
         raise invalid("item_ids", error.message) from None
     withdrawn = set(selection.withdrawn)
-    gone = np.array([item in withdrawn for item in selection.items])
+    gone: Bools = np.array([item in withdrawn for item in selection.items])
     if (~gone).sum() == selection.settings.k:
         gone[:] = True
 
     def touched(words: Ints) -> Bools:
-        return np.logical_or(*(gone[items] for items in records.items_of(words)))
+        low, high = records.items_of(words)
+        return gone.take(low) | gone.take(high)
 
     plan = np.frombuffer(packed_plan, records.PLAN_ROW).copy()
     plan["repeats"][touched(plan["pair"])] = 0
@@ -192,7 +193,7 @@ def _result(result: Result) -> pb.Result:
         certified_epsilon=result.certified_epsilon,
         votes=result.votes,
         rounds=result.rounds,
-        ending=_ENDINGS.get(f"ENDING_{result.ending.name}"),
+        ending=_ENDINGS.get(f"ENDING_{result.ending.name}", pb.ENDING_UNSPECIFIED),
         ranked_by=result.ranked_by,
         claim=result.claim,
         assumes_sst=result.assumes_sst,

@@ -15,7 +15,7 @@ from topk_server import changes, metrics, pacing, planning
 from topk_server.errors import Reason, ServiceError
 from topk_server.planners import Planners, is_large
 from topk_server.store.head import Phase
-from topk_server.store.selections import Change, SelectionStore, Snapshot, whole
+from topk_server.store.selections import Change, SelectionStore, Snapshot
 from topk_server.terms import Terms
 
 Clock = Callable[[], int]  # milliseconds since the epoch
@@ -52,7 +52,7 @@ class Steps:
 
     async def plan(self, closed: Snapshot, terms: Terms) -> None:
         started, now = time.perf_counter(), self._clock()
-        seen = await self._store.read(closed.ref, "state", "story", "summary", bulk=_large(closed))
+        seen = await self._store.read_whole(closed.ref, "state", "story", "summary")
         head, books, (state, story, summary) = seen.head, seen.books, seen.parts
         if (head.nonce, head.revision) != (closed.head.nonce, closed.head.revision):
             return
@@ -95,7 +95,7 @@ class Steps:
         wave = planning.Wave(0)
         if terms.tallies or not pacing.is_finished(head, books, terms):
             # A newer plan than the snapshot's does no harm: the commit then fails.
-            plan = await self._store.read(seen.ref, ranges=[whole("plan")], bulk=_large(seen))
+            plan = await self._store.read_whole(seen.ref, "plan")
             votes = await self._votes(seen, seen.chunks)
             rate = changes.brief(head, books, terms, now).rate
             most = books.asked - head.received if terms.adaptive and not terms.tallies else None
@@ -145,5 +145,5 @@ def report_plan(id_: str, outcome: planning.Outcome, result: pb.Result, seconds:
         log.info("ended", selection=id_, reason=reason, votes=result.votes, rounds=result.rounds)
 
 
-def _large(seen: Snapshot, data_bytes: int = 0) -> bool:
+def _large(seen: Snapshot, data_bytes: int) -> bool:
     return is_large(seen.head.items, seen.books.pairs, data_bytes)

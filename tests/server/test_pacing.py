@@ -5,7 +5,7 @@ import os
 from datetime import timedelta
 
 from pairwise_topk.v1 import topk_pb2 as pb
-from tests.server.checks import contents, honest, pair_of, skipped, vote_to_the_end
+from tests.server.checks import honest, pair_of, skipped, vote_to_the_end
 from tests.server.replica import START, running_replica
 from topk_server.errors import ServiceError
 
@@ -128,8 +128,7 @@ async def test_a_dead_planner_process_is_replaced(replica, planners):
 
 async def test_a_selection_that_cannot_be_planned_ends_with_its_last_answer(replica, store):
     id_ = await replica.create(6, 2)
-    (blobs,) = (key for key in contents(store, replica) if key.endswith(b":blobs"))
-    store.hset(blobs, "state", b"damaged")
+    store.set(*store.keys(f"{replica.prefix}:*:state"), b"damaged")
     reply = await replica.close_round(selection_id=id_, round=1, wait={"seconds": 60})
     assert (reply.selection.result.ending, len(reply.selection.result.top_k)) == (
         pb.ENDING_FAILED,

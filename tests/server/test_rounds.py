@@ -80,6 +80,26 @@ async def test_a_round_of_billions_is_held_as_pairs(replica, store):
     assert sum(store.memory_usage(key) for key in contents(store, replica)) < 50_000
 
 
+async def test_values_that_go_in_and_out_in_pieces_come_back_whole(replica, store):
+    items = [pb.Item(id=str(index), payload=f"{index:04}" * 4_000) for index in range(250)]
+    settings = {"k": 2, "strategy": "one-round", **TALLIES}
+    id_ = (await replica.create_selection(items=items, settings=settings)).selection.id
+    tallies = honest_tallies(await whole_round(replica, id_, 10_000))
+    for start in range(0, len(tallies), 10_000):
+        reply = await report(replica, id_, 1, tallies[start : start + 10_000], str(start))
+    assert (reply.selection.result.top_k, reply.selection.result.certified) == (["0", "1"], True)
+    page = await replica.list_items(selection_id=id_)
+    assert page.next_page_token
+    assert all(standing.item == items[int(standing.item.id)] for standing in page.standings)
+
+    id_ = (await replica.create_selection(items=items[:30], settings={"k": 2})).selection.id
+    await replica.add_items(selection_id=id_, items=items[30:60])
+    page = await replica.list_items(selection_id=id_)
+    assert sorted((s.item for s in page.standings), key=lambda item: int(item.id)) == items[:60]
+    assert not store.keys(f"{replica.prefix}:*:staged:*")
+    assert all(store.ttl(key) > 86_400 for key in contents(store, replica))
+
+
 async def test_a_report_counts_once_and_a_round_waits_for_every_pair(replica):
     id_ = await replica.create(6, **TALLIES)
     first, *rest = honest_tallies(await whole_round(replica, id_))

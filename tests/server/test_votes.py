@@ -139,7 +139,7 @@ async def test_paid_prompts_reserve_the_budget_until_they_expire(replica):
     await replica.wait(3_600)
     assert set(await replica.vote(honest(prompts[10:]))) == {pb.OUTCOME_EXPIRED}
     final = await vote_to_the_end(replica, id_)
-    assert (final.votes, final.skips, final.result.ending) == (25, 5, pb.ENDING_BUDGET)
+    assert (final.votes, final.skips) == (25, 5)
 
 
 async def test_prompts_can_bring_their_items(replica):

@@ -50,12 +50,16 @@ class Base:
         )
 
     async def _open(
-        self, ref: Ref, *blobs: str, ranges: Sequence[Range] = (), bulk: bool = False
+        self, ref: Ref, *blobs: str, ranges: Sequence[Range] = ()
     ) -> tuple[Snapshot, Known]:
-        seen = await self._store.read(ref, *blobs, ranges=ranges, bulk=bulk)
+        seen = await self._store.read(ref, *blobs, ranges=ranges)
         known = await self._directory.known(seen)
         self.lifecycle.kick_if_due(ref, seen.head, known.terms)
         return seen, known
+
+    async def _open_whole(self, ref: Ref, *names: str) -> tuple[Snapshot, Known]:
+        seen = await self._store.read_whole(ref, *names)
+        return seen, await self._directory.known(seen)
 
     async def _show(self, ref: Ref) -> pb.Selection:
         seen, known = await self._open(ref, "summary", "story")

@@ -11,7 +11,7 @@ from topk_server.errors import ended, invalid, reused, too_large
 from topk_server.operations import base
 from topk_server.planners import is_large
 from topk_server.store.head import Phase
-from topk_server.store.selections import Snapshot, whole
+from topk_server.store.selections import Snapshot
 
 _BYTES_BESIDE_DETAILS = 64
 
@@ -64,7 +64,7 @@ class Items(base.Base):
         done_blob, mark = base.request_blob("add", request.request_id), base.fingerprint(request)
         packed = request.SerializeToString()
         while True:
-            seen, known = await self._open(ref, done_blob, "state", "catalog", "story", bulk=True)
+            seen, known = await self._open_whole(ref, done_blob, "state", "catalog", "story")
             earlier, state, catalog, story = seen.parts
             if earlier:
                 if earlier != mark:
@@ -93,9 +93,7 @@ class Items(base.Base):
         if not ids:
             raise invalid("item_ids", "item_ids is empty")
         while True:
-            seen, known = await self._open(
-                ref, "state", "story", ranges=[whole("plan"), whole("schedule")], bulk=True
-            )
+            seen, known = await self._open_whole(ref, "state", "story", "plan", "schedule")
             head, books, (state, story, plan, schedule) = seen.head, seen.books, seen.parts
             if head.phase >= Phase.SEALED and await self._all_withdrawn(seen, ids):
                 break  # a repeat of the call that ended the selection
@@ -121,7 +119,7 @@ class Items(base.Base):
         return pb.WithdrawItemsResponse(selection=await self._show(ref))
 
     async def _all_withdrawn(self, seen: Snapshot, ids: list[str]) -> bool:
-        final, known = await self._open(seen.ref, ranges=[whole("standings")], bulk=True)
+        final, known = await self._open_whole(seen.ref, "standings")
         names = (await self._directory.catalog(known, final.head.items)).ids
         rows = np.frombuffer(final.parts[0], records.STANDING)
         withdrawn = rows["item"][np.isnan(rows["estimate"][:, 0])].tolist()

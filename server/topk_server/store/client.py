@@ -7,17 +7,18 @@ from typing import Any
 
 import structlog
 from redis import exceptions
+from redis.asyncio.sentinel import MasterNotFoundError
 
 from topk_server import metrics
 from topk_server.errors import Gone, Reason, ServiceError
 from topk_server.settings import Settings
-from topk_server.store.node import Command, Lane, Node, Unconfirmed
+from topk_server.store.node import Command, Node, Unconfirmed
 from topk_server.store.scripts import Script
 from topk_server.store.topology import topology_for
 
 log = structlog.get_logger()
 
-_MISROUTED = (exceptions.MovedError, exceptions.ReadOnlyError)
+_MISROUTED = (exceptions.MovedError, exceptions.ReadOnlyError, MasterNotFoundError)
 _FAULTS_OF_OURS = ("user_script", "WRONGTYPE")
 
 
@@ -28,29 +29,19 @@ class RedisClient:
         self._topology = topology_for(settings, url)
         self._discovery: asyncio.Task[str | None] | None = None
 
-    async def run(
-        self,
-        script: Script,
-        keys: Sequence[bytes],
-        *args: bytes | str | int,
-        lane: Lane | None = None,
-    ) -> Any:
-        lane = lane or (Lane.WRITE if script.writes else Lane.READ)
+    async def run(self, script: Script, keys: Sequence[bytes], *args: bytes | str | int) -> Any:
+        rest = len(keys), *keys, *args
         try:
-            return await self.call(keys[0], (b"EVALSHA", script.sha, len(keys), *keys, *args), lane)
+            return await self.call(keys[0], (b"EVALSHA", script.sha, *rest), writes=script.writes)
         except exceptions.NoScriptError:
-            return await self.call(keys[0], (b"EVAL", script.source, len(keys), *keys, *args), lane)
+            return await self.call(keys[0], (b"EVAL", script.source, *rest), writes=script.writes)
 
-    async def call(self, key: bytes, command: Command, lane: Lane = Lane.READ) -> Any:
-        node = self._topology.master_of(key)
-        reply = await node.pipes[lane].submit(command) if node else None
-        if node is None or isinstance(reply, _MISROUTED):  # so the command has not run
-            if node and isinstance(reply, exceptions.ReadOnlyError):
-                node.reconnect()
+    async def call(self, key: bytes, command: Command, *, writes: bool = False) -> Any:
+        reply = await self._submit(key, command, writes)
+        if isinstance(reply, _MISROUTED):  # so the command has not run
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._discover(), self._timeout)
-            node = self._topology.master_of(key)
-            reply = await node.pipes[lane].submit(command) if node else exceptions.ConnectionError()
+            reply = await self._submit(key, command, writes)
         if isinstance(reply, Exception):
             raise _translated(reply)
         return reply
@@ -73,6 +64,13 @@ class RedisClient:
             await self._discovery
         await self._topology.close()
 
+    def _submit(self, key: bytes, command: Command, writes: bool) -> asyncio.Future[Any]:
+        if node := self._topology.master_of(key):
+            return (node.writes if writes else node.reads).submit(command)
+        refusal = asyncio.get_running_loop().create_future()
+        refusal.set_result(MasterNotFoundError())
+        return refusal
+
     async def _discover(self) -> str | None:
         async def discover() -> str | None:
             try:
@@ -87,7 +85,7 @@ class RedisClient:
 
 
 async def _check_master(node: Node) -> str | None:
-    info = await node.pipes[Lane.READ].submit(("INFO",))
+    info = await node.reads.submit(("INFO",))
     if isinstance(info, Exception):
         return str(info)
     node.note(info)

@@ -11,7 +11,6 @@ from typing import Literal
 from topk_server.store import scripts
 from topk_server.store.client import RedisClient
 from topk_server.store.keys import Ref, due_key, tenant_keys
-from topk_server.store.node import Lane
 
 _SCANNED_AT_ONCE = 2_000
 
@@ -42,10 +41,7 @@ class Index:
 
     async def claim(self, now: int, lease_end: int, most: int) -> tuple[list[Ref], int]:
         """Due selections, now leased to the caller, and for how long the rest have been due."""
-        # No replica need confirm a lease: if it is lost, the work is only done twice.
-        members, oldest = await self._redis.run(
-            scripts.CLAIM, [self._due], now, lease_end, most, lane=Lane.READ
-        )
+        members, oldest = await self._redis.run(scripts.CLAIM, [self._due], now, lease_end, most)
         refs = [Ref(*member.decode().split()) for member in members]
         return refs, 0 if oldest is None else now - int(float(oldest))
 

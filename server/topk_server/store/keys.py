@@ -1,11 +1,14 @@
 """The names of all keys."""
 
+import secrets
 from typing import NamedTuple
 
 # A selection's keys, in the order in which every script gets them; see scripts/prelude.lua.
 PARTS = (
     "head",  # counters and timers: a `Head`
-    "blobs",  # hash: settings, engine state, item ids, result, request ids, panel names
+    "blobs",  # hash: settings, result, request ids, panel names
+    "state",  # the engine's
+    "catalog",  # the items' ids
     "plan",  # the open round: `records.PLAN_ROW`s
     "schedule",  # the prompts still to hand out: `records.schedule`
     "standings",  # the estimates: `records.STANDING`s
@@ -26,8 +29,13 @@ class Ref(NamedTuple):
 
 
 def selection_keys(prefix: str, ref: Ref) -> list[bytes]:
-    stem = f"{prefix}:{{{ref.tenant}:{ref.id}}}:".encode()
+    stem = _stem(prefix, ref)
     return [stem + suffix for suffix in _SUFFIXES]
+
+
+def staging_key(prefix: str, ref: Ref) -> bytes:
+    """A new key for a large value on its way in."""
+    return _stem(prefix, ref) + f"staged:{secrets.token_hex(8)}".encode()
 
 
 def due_key(prefix: str) -> bytes:
@@ -39,3 +47,7 @@ def tenant_keys(prefix: str, tenant: str) -> list[bytes]:
     """A tenant's listing entries in order, its entry for each id, and its running ids."""
     names = ("listing", "entries", "running")
     return [f"{prefix}:{{index}}:{tenant}:{name}".encode() for name in names]
+
+
+def _stem(prefix: str, ref: Ref) -> bytes:
+    return f"{prefix}:{{{ref.tenant}:{ref.id}}}:".encode()

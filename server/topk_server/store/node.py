@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, auto
 from typing import Any, cast
 
 import hiredis
@@ -17,18 +16,8 @@ from topk_server import metrics
 Command = tuple[bytes | str | int, ...]
 
 _pack = cast(Callable[[Command], bytes], hiredis.pack_command)
-_BULK_SECONDS = 30.0
 _REPLICA_MISSED_SECONDS = 60.0
 _MOST_BYTES_A_TRIP = 1 << 20
-
-
-class Lane(Enum):
-    """Each has its own connection, so that neither WAIT nor a large value holds up the others."""
-
-    READ = auto()
-    WRITE = auto()
-    BULK_READ = auto()
-    BULK_WRITE = auto()
 
 
 class Unconfirmed(exceptions.RedisError):
@@ -46,7 +35,9 @@ class Node:
         self.info: dict[str, str] = {}
         self._replica_seen_at = -math.inf
         self._wait_for = wait_for
-        self.pipes = {lane: Pipe(self, connect(), lane) for lane in Lane}
+        # Two connections, so that reads go on while WAIT holds up the writes.
+        self.reads = Pipe(self, connect(), writes=False)
+        self.writes = Pipe(self, connect(), writes=True)
 
     @property
     def confirmations_needed(self) -> int:
@@ -69,23 +60,21 @@ class Node:
 
     def reconnect(self) -> None:
         """For a master that has been demoted: its name may now stand for the new one."""
-        for pipe in self.pipes.values():
-            pipe.stale = True
+        self.reads.stale = self.writes.stale = True
 
     async def close(self) -> None:
-        for pipe in self.pipes.values():
-            await pipe.close()
+        await self.reads.close()
+        await self.writes.close()
 
 
 class Pipe:
     """Sends all that was submitted during one round trip as the next. It never sends twice."""
 
-    def __init__(self, node: Node, connection: AbstractConnection, lane: Lane) -> None:
+    def __init__(self, node: Node, connection: AbstractConnection, *, writes: bool) -> None:
         self.stale = False
         self._node = node
         self._connection = connection
-        self._writes = lane in (Lane.WRITE, Lane.BULK_WRITE)
-        self._extra_time = _BULK_SECONDS if lane in (Lane.BULK_READ, Lane.BULK_WRITE) else 0.0
+        self._writes = writes
         self._duration = metrics.REDIS_DURATION["write" if self._writes else "read"]
         self._queue: list[tuple[bytes, asyncio.Future[Any]]] = []
         self._runner: asyncio.Task[None] | None = None
@@ -135,8 +124,10 @@ class Pipe:
         needed = node.confirmations_needed if self._writes else 0
         if needed:
             commands.append(_pack(("WAIT", needed, int(node.timeout * 750) + 1)))
-        async with asyncio.timeout(node.timeout + self._extra_time):
+        async with asyncio.timeout(node.timeout):
             replies = await self._exchange(commands)
+        if self._writes and any(isinstance(reply, exceptions.ReadOnlyError) for reply in replies):
+            node.reconnect()
         if needed and not (isinstance(confirmed := replies.pop(), int) and confirmed >= needed):
             return [r if isinstance(r, Exception) else Unconfirmed() for r in replies]
         return replies

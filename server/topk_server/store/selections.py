@@ -1,20 +1,22 @@
 """Reads and changes one selection. Every method raises `Gone` if it does not exist."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, field, msgpack, structs
 
+from topk_server.errors import ServiceError
 from topk_server.store import scripts
 from topk_server.store.client import RedisClient
 from topk_server.store.head import Books, Head
-from topk_server.store.keys import PARTS, Ref, selection_keys
-from topk_server.store.node import Lane
+from topk_server.store.keys import PARTS, Ref, selection_keys, staging_key
 
 ANY_NONCE = 0
-Range = tuple[str, int, int]  # a string key's part name, its first byte, and its last or -1
+Range = tuple[str, int, int]  # a string key's part name, its first byte and its last
 
-_BULK_BYTES = 256 * 1024
+# Redis does one thing at a time, so large values go in and out in pieces.
+_PIECE_BYTES = 256 * 1024
 _HEAD = msgpack.Decoder(Head)
 _BOOKS = msgpack.Decoder(Books)
 
@@ -45,37 +47,44 @@ class Taken(Struct, frozen=True):
     turned_away: int = 0
 
 
-def whole(part: str) -> Range:
-    return part, 0, -1
-
-
 class SelectionStore:
     def __init__(self, redis: RedisClient) -> None:
         self._redis = redis
 
     async def read(
-        self,
-        ref: Ref,
-        *blobs: str | bytes,
-        ranges: Sequence[Range] = (),
-        nonce: int = ANY_NONCE,
-        bulk: bool = False,
+        self, ref: Ref, *blobs: str | bytes, ranges: Sequence[Range] = (), nonce: int = ANY_NONCE
     ) -> Snapshot:
         places = [n for part, start, end in ranges for n in (PARTS.index(part) + 1, start, end)]
         head, chunks, books, *parts = await self._redis.run(
-            scripts.READ,
-            self._keys(ref),
-            *(nonce, len(blobs) + 1, "books", *blobs, *places),
-            lane=Lane.BULK_READ if bulk else None,
+            scripts.READ, self._keys(ref), nonce, len(blobs) + 1, "books", *blobs, *places
         )
         parts = [part or b"" for part in parts]
         return Snapshot(ref, _HEAD.decode(head), _BOOKS.decode(books), chunks, parts)
+
+    async def read_whole(self, ref: Ref, *names: str, nonce: int = ANY_NONCE) -> Snapshot:
+        """Blobs and whole string keys, of any size, as of one revision."""
+        blobs = [name for name in names if name not in PARTS]
+        strings = [name for name in names if name in PARTS]
+        while True:
+            firsts = [(name, 0, _PIECE_BYTES - 1) for name in strings]
+            seen = latest = await self.read(ref, *blobs, ranges=firsts, nonce=nonce)
+            found = dict(zip(blobs + strings, seen.parts, strict=True))
+            for name in strings:
+                pieces = [found[name]]
+                while len(pieces[-1]) == _PIECE_BYTES:
+                    start = len(pieces) * _PIECE_BYTES
+                    piece = name, start, start + _PIECE_BYTES - 1
+                    latest = await self.read(ref, ranges=[piece], nonce=seen.head.nonce)
+                    pieces += latest.parts
+                found[name] = b"".join(pieces)
+            if latest.head.revision == seen.head.revision:
+                return structs.replace(seen, parts=[found[name] for name in names])
 
     async def read_log(self, seen: Snapshot, start: int, stop: int) -> AsyncIterator[bytes]:
         keys = self._keys(seen.ref)
         while start < stop:
             start, records = await self._redis.run(
-                scripts.READ_LOG, keys, seen.head.nonce, start, stop, lane=Lane.BULK_READ
+                scripts.READ_LOG, keys, seen.head.nonce, start, stop
             )
             yield records
 
@@ -136,12 +145,23 @@ class SelectionStore:
     async def _commit(
         self, ref: Ref, nonce: int, order: Mapping[str, Any], parts: Mapping[str, bytes], now: int
     ) -> bool:
-        named = [value for pair in parts.items() for value in pair]
-        lane = Lane.BULK_WRITE if sum(map(len, parts.values())) > _BULK_BYTES else None
-        reply = await self._redis.run(
-            scripts.COMMIT, self._keys(ref), nonce, now, msgpack.encode(order), *named, lane=lane
-        )
-        return reply is not None
+        named: list[str | bytes] = []
+        staged: dict[bytes, tuple[str, int]] = {}
+        try:
+            for name, value in parts.items():
+                if name not in PARTS or len(value) <= _PIECE_BYTES:
+                    named += name, value
+                    continue
+                staged[key := staging_key(self._redis.prefix, ref)] = name, len(value)
+                for start in range(0, len(value), _PIECE_BYTES):
+                    await self._redis.run(scripts.STAGE, [key], value[start : start + _PIECE_BYTES])
+            packed = msgpack.encode({**order, "staged": list(staged.values())})
+            keys = [*self._keys(ref), *staged]
+            return bool(await self._redis.run(scripts.COMMIT, keys, nonce, now, packed, *named))
+        finally:
+            for key in staged:
+                with suppress(ServiceError):
+                    await self._redis.call(key, ("UNLINK", key), writes=True)
 
 
 def _parts(books: Books, change: Change) -> dict[str, bytes]:

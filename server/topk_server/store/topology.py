@@ -14,7 +14,7 @@ from redis.asyncio.sentinel import Sentinel
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from topk_server.settings import Settings
-from topk_server.store.node import Lane, Node
+from topk_server.store.node import Node
 
 Address = tuple[str, int]
 
@@ -119,7 +119,7 @@ class ClusterTopology(Topology):
         """The map of the first member that finds the cluster healthy."""
         problem: object = "the cluster is down"
         for address in addresses:
-            pipe = self._node(address).pipes[Lane.READ]
+            pipe = self._node(address).reads
             state, ranges = await asyncio.gather(
                 pipe.submit(("CLUSTER", "INFO")), pipe.submit(("CLUSTER", "SLOTS"))
             )

@@ -5,7 +5,8 @@
 --
 -- Scripts do not roll back, so each makes all of its checks before its first write.
 
-local HEAD, BLOBS, PLAN, SCHEDULE, STANDINGS, DETAILS, SEEN, LOG, VOTERS, OFFERED = unpack(KEYS)
+local HEAD, BLOBS, STATE, CATALOG, PLAN, SCHEDULE, STANDINGS, DETAILS, SEEN, LOG, VOTERS, OFFERED =
+  unpack(KEYS)
 local FORMAT_VERSION = 1
 local COLLECTING, SEALED = 0, 2
 
