@@ -93,7 +93,10 @@ async def _serve(settings: Settings) -> None:
         ):
             parts.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
         gc.freeze()  # or every full collection would walk the imported modules
-        print(f"topk is serving gRPC on {grpc_address} and HTTP on {http_address}", flush=True)
+        if settings.log_format == "json":  # whoever asks for JSON may mix the two streams
+            log.info("serving", grpc=grpc_address, http=http_address)
+        else:
+            print(f"topk is serving gRPC on {grpc_address} and HTTP on {http_address}", flush=True)
 
         await stop.wait()
         await health.stopping()

@@ -96,7 +96,6 @@ def planned(
         "span": span,
         "last_round": rounds_left == 1,
         "hurried": books.hurried or outcome.hurried,
-        "failures": 0,
         "received_before": 0,
         "missed": 0.0,
     }

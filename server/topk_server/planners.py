@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from enum import IntEnum
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -18,16 +19,23 @@ from topk_server.errors import Reason, ServiceError, invalid
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_LARGE_ITEMS, _LARGE_PAIRS, _LARGE_BYTES = 1_000, 100_000, 2 << 20
-_NICENESS = {False: 5, True: 19}
 _FIELDS = {name: f"settings.{name}" for name in topk_engine.Settings.__struct_fields__} | {
     "prior_scores": "items",
     "pairs": "allowed_pairs",
 }
 
 
-def is_large(items: int, pairs: int, data_bytes: int) -> bool:
-    return items >= _LARGE_ITEMS or pairs >= _LARGE_PAIRS or data_bytes >= _LARGE_BYTES
+class Size(IntEnum):
+    """Of a job. The value is the niceness of the processes that do such jobs."""
+
+    SMALL = 5  # a fraction of a second
+    MEDIUM = 15  # seconds
+    LARGE = 19
+
+    @classmethod
+    def of(cls, items: int, pairs: int, data_bytes: int) -> "Size":
+        weight = max(items, pairs // 100, data_bytes // 2_000)
+        return cls.SMALL if weight < 1_000 else cls.MEDIUM if weight < 15_000 else cls.LARGE
 
 
 @contextmanager
@@ -42,30 +50,30 @@ def engine_errors() -> Iterator[None]:
 
 
 class Planners:
-    """Large jobs have a pool of their own, so that small ones never queue behind them."""
+    """Each size has a pool, started on demand, so that no job queues behind a far larger one."""
 
     def __init__(self, processes: int) -> None:
         self._processes = processes
-        self._pools: dict[bool, ProcessPoolExecutor] = {}
+        self._pools: dict[Size, ProcessPoolExecutor] = {}
 
-    async def run(self, large: bool, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        if large not in self._pools:
+    async def run(self, size: Size, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        if size not in self._pools:
             # Forking is unsafe once gRPC has threads.
             context = multiprocessing.get_context("spawn")
-            self._pools[large] = ProcessPoolExecutor(
-                self._processes, context, partial(_prepare, _NICENESS[large])
+            self._pools[size] = ProcessPoolExecutor(
+                self._processes, context, partial(_prepare, size.value)
             )
-        pool = self._pools[large]
+        pool = self._pools[size]
         try:
             with engine_errors():
                 return await asyncio.wrap_future(pool.submit(work, *args, **kwargs))
         except BrokenExecutor:
-            if self._pools.get(large) is pool:
-                del self._pools[large]
+            if self._pools.get(size) is pool:
+                del self._pools[size]
             raise ServiceError(Reason.TRY_AGAIN, "a planner process died") from None
 
     async def warm_up(self) -> None:
-        await self.run(False, os.getpid)
+        await self.run(Size.SMALL, os.getpid)
 
     def close(self) -> None:
         """Does not wait: another replica, or the next start, takes over a plan in progress."""

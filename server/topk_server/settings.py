@@ -88,7 +88,7 @@ class Settings(BaseSettings):
     """The most prompts that one selection may hand out."""
 
     planners: int = Field(1, ge=1, le=64)
-    """Planner processes for small selections. As many again start on demand for large ones."""
+    """Planner processes for each of three sizes of selection. They start on demand."""
     planning_lease: float = Field(10.0, gt=0)
     """Seconds after a replica's death until another takes over its planning."""
     sweep_interval: float = Field(0.25, gt=0)

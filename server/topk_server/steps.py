@@ -13,7 +13,7 @@ from msgspec import structs
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_server import changes, metrics, pacing, planning
 from topk_server.errors import Reason, ServiceError
-from topk_server.planners import Planners, is_large
+from topk_server.planners import Planners, Size
 from topk_server.store.head import Phase
 from topk_server.store.selections import Change, SelectionStore, Snapshot
 from topk_server.terms import Terms
@@ -22,7 +22,7 @@ Clock = Callable[[], int]  # milliseconds since the epoch
 
 log = structlog.get_logger()
 
-_MOST_FAILURES = 5
+_MOST_ATTEMPTS = 5
 
 
 class Steps:
@@ -60,20 +60,11 @@ class Steps:
             await self._store.commit(seen, changes.closing(seen, terms, now, ending), now)
             return
 
-        log.debug("planning", selection=seen.ref.id, round=head.round + 1)
+        if head.attempts >= _MOST_ATTEMPTS:
+            await self._give_up(seen, terms, summary)
+            return
         told = seen.chunks if head.phase is Phase.SEALED else books.frozen
-        votes = await self._votes(seen, told)
-        try:
-            outcome = await self._planners.run(
-                _large(seen, len(state) + len(votes)),
-                planning.advance,
-                *(state, votes, changes.brief(head, books, terms, now)),
-            )
-        except Exception as error:
-            if isinstance(error, ServiceError) and error.reason is Reason.NEWER_FORMAT:
-                raise
-            log.exception("planning failed", selection=seen.ref.id, round=head.round + 1)
-            await self._note_failure(seen, terms, summary)
+        if not (outcome := await self._attempt(seen, state, told, terms)):
             return
 
         now = self._clock()
@@ -100,7 +91,7 @@ class Steps:
             rate = changes.brief(head, books, terms, now).rate
             most = books.asked - head.received if terms.adaptive and not terms.tallies else None
             wave = await self._planners.run(
-                _large(seen, len(votes)),
+                _size(seen, len(votes)),
                 planning.top_up,
                 plan.parts[0],
                 votes,
@@ -122,17 +113,39 @@ class Steps:
             [part async for part in self._store.read_log(seen, seen.books.absorbed, stop)]
         )
 
-    async def _note_failure(self, seen: Snapshot, terms: Terms, packed_summary: bytes) -> None:
-        metrics.PLANNING_FAILURES.inc()
-        now, failures = self._clock(), seen.books.failures + 1
-        change = Change(books={"failures": failures})
-        summary = pb.Selection.FromString(packed_summary)
-        if failures >= _MOST_FAILURES:
-            summary.result.ending = pb.ENDING_FAILED
-            change.parts["summary"] = summary.SerializeToString()
-            changes.end(change, terms, now)
-        if await self._store.commit(seen, change, now) and summary.result.ending:
-            metrics.count_ending(summary.result)
+    async def _attempt(
+        self, seen: Snapshot, state: bytes, told: int, terms: Terms
+    ) -> planning.Outcome | None:
+        """None after a first failure. A later one raises, which leaves the retry to the lease."""
+        head, now, votes = seen.head, self._clock(), await self._votes(seen, told)
+        # Counted beforehand, in case the plan takes the whole replica down with it.
+        await self._store.count_attempts(seen, head.attempts + 1, now)
+        log.debug("planning", selection=seen.ref.id, round=head.round + 1)
+        size, brief = (
+            _size(seen, len(state) + len(votes)),
+            changes.brief(head, seen.books, terms, now),
+        )
+        try:
+            outcome = await self._planners.run(size, planning.advance, state, votes, brief)
+        except Exception as error:
+            if isinstance(error, ServiceError) and error.reason is Reason.NEWER_FORMAT:
+                await self._store.count_attempts(seen, head.attempts, now)
+                raise
+            metrics.PLANNING_FAILURES.inc()
+            log.exception("planning failed", selection=seen.ref.id, round=head.round + 1)
+            if head.attempts:
+                raise ServiceError(Reason.TRY_AGAIN, "planning has failed again") from None
+            return None
+        await self._store.count_attempts(seen, 0, self._clock())
+        return outcome
+
+    async def _give_up(self, seen: Snapshot, terms: Terms, packed_summary: bytes) -> None:
+        now, summary = self._clock(), pb.Selection.FromString(packed_summary)
+        summary.result.ending = pb.ENDING_FAILED
+        change = Change(parts={"summary": summary.SerializeToString()})
+        changes.end(change, terms, now)
+        if await self._store.commit(seen, change, now):
+            log.error("ended", selection=seen.ref.id, reason=metrics.count_ending(summary.result))
 
 
 def report_plan(id_: str, outcome: planning.Outcome, result: pb.Result, seconds: float) -> None:
@@ -145,5 +158,5 @@ def report_plan(id_: str, outcome: planning.Outcome, result: pb.Result, seconds:
         log.info("ended", selection=id_, reason=reason, votes=result.votes, rounds=result.rounds)
 
 
-def _large(seen: Snapshot, data_bytes: int) -> bool:
-    return is_large(seen.head.items, seen.books.pairs, data_bytes)
+def _size(seen: Snapshot, data_bytes: int) -> Size:
+    return Size.of(seen.head.items, seen.books.pairs, data_bytes)

@@ -8,6 +8,7 @@ from pairwise_topk.v1 import topk_pb2 as pb
 from tests.server.checks import honest, pair_of, skipped, vote_to_the_end
 from tests.server.replica import START, running_replica
 from topk_server.errors import ServiceError
+from topk_server.planners import Size
 
 HOUR = 3_600
 
@@ -120,7 +121,7 @@ async def test_another_replica_plans_the_round_once_the_lease_has_lapsed(replica
 
 async def test_a_dead_planner_process_is_replaced(replica, planners):
     id_ = await replica.create(6)
-    dying = asyncio.ensure_future(planners.run(False, os._exit, 1))
+    dying = asyncio.ensure_future(planners.run(Size.SMALL, os._exit, 1))
     reply = await replica.close_round(selection_id=id_, round=1, wait={"seconds": 60})
     assert reply.selection.round.number == 2
     assert isinstance(dying.exception(), ServiceError)
@@ -129,8 +130,10 @@ async def test_a_dead_planner_process_is_replaced(replica, planners):
 async def test_a_selection_that_cannot_be_planned_ends_with_its_last_answer(replica, store):
     id_ = await replica.create(6, 2)
     store.set(*store.keys(f"{replica.prefix}:*:state"), b"damaged")
-    reply = await replica.close_round(selection_id=id_, round=1, wait={"seconds": 60})
-    assert (reply.selection.result.ending, len(reply.selection.result.top_k)) == (
-        pb.ENDING_FAILED,
-        2,
-    )
+    await replica.close_round(selection_id=id_, round=1, wait={})
+    await replica.settle()
+    for _ in range(4):
+        assert (await replica.get(id_)).state == pb.STATE_PLANNING
+        await replica.wait(10)
+    result = (await replica.get(id_)).result
+    assert (result.ending, len(result.top_k)) == (pb.ENDING_FAILED, 2)

@@ -15,7 +15,7 @@ from topk_server.directory import Identity
 from topk_server.errors import Gone, Reason, ServiceError, invalid, reused
 from topk_server.operations import base
 from topk_server.operations.rounds import Rounds
-from topk_server.planners import engine_errors, is_large
+from topk_server.planners import Size, engine_errors
 from topk_server.steps import report_plan
 from topk_server.store.head import Head
 from topk_server.store.keys import Ref
@@ -46,7 +46,7 @@ class Creation(Rounds):
         if not 1 <= count <= most:
             raise invalid("item_count", f"item_count must be from 1 to {most:,}, got {count}")
         forecasts = await self._planners.run(
-            True,
+            Size.MEDIUM,
             forecast,
             count,
             for_engine(completed(request.settings, self._clock())),
@@ -84,7 +84,7 @@ class Creation(Rounds):
         )
         packed = request.SerializeToString()
         outcome = await self._planners.run(
-            is_large(head.items, pairs, len(packed)),
+            Size.of(head.items, pairs, len(packed)),
             planning.start,
             *(
                 packed,

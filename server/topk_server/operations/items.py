@@ -7,9 +7,9 @@ import numpy as np
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_server import changes, limits, pacing, planning, records
-from topk_server.errors import ended, invalid, reused, too_large
+from topk_server.errors import ended, invalid, reused
 from topk_server.operations import base
-from topk_server.planners import is_large
+from topk_server.planners import Size
 from topk_server.store.head import Phase
 from topk_server.store.selections import Snapshot
 
@@ -74,8 +74,8 @@ class Items(base.Base):
             _check_running(seen)
             if (count := seen.head.items + len(request.items)) > self._settings.max_items:
                 raise too_large("items", count, self._settings.max_items, "items in all")
-            large = is_large(count, seen.books.pairs, len(state) + len(packed))
-            outcome = await self._planners.run(large, planning.add_items, state, catalog, packed)
+            size = Size.of(count, seen.books.pairs, len(state) + len(packed))
+            outcome = await self._planners.run(size, planning.add_items, state, catalog, packed)
             change, _ = changes.showing(outcome, seen.head, seen.books, known.terms, story)
             change.head["items"] = count
             if request.request_id:
@@ -98,9 +98,9 @@ class Items(base.Base):
             if head.phase >= Phase.SEALED and await self._all_withdrawn(seen, ids):
                 break  # a repeat of the call that ended the selection
             _check_running(seen)
-            large = is_large(head.items, books.pairs, len(state))
+            size = Size.of(head.items, books.pairs, len(state))
             outcome = await self._planners.run(
-                large, planning.withdraw_items, state, plan, schedule, ids
+                size, planning.withdraw_items, state, plan, schedule, ids
             )
             change, _ = changes.showing(outcome, head, books, known.terms, story)
             if head.phase is Phase.COLLECTING:

@@ -22,6 +22,7 @@ class Head(Struct, kw_only=True):
     revision: int = 0
     phase: Phase = Phase.COLLECTING
     items: int = 0  # ever listed
+    attempts: int = 0  # to plan, in a row, that have not given a plan; changes without a revision
 
     # The terms that scripts enforce.
     budget: int
@@ -87,7 +88,6 @@ class Books(Struct, kw_only=True):
     frozen: int = 0  # log chunks when the round closed
     ending: str = ""  # asked for from outside the engine
     ranked_at: int = 0  # the revision that the standings were made from
-    failures: int = 0  # attempts to plan this round
     hurried: bool = False  # finish_by has lowered the limit on rounds
     cut_short: bool = False  # some round closed with answers on their way
 

@@ -33,6 +33,7 @@ class Node:
             None  # says Sentinel or the cluster, if either is used
         )
         self.info: dict[str, str] = {}
+        self._has_linked_replica = False
         self._replica_seen_at = -math.inf
         self._wait_for = wait_for
         # Two connections, so that reads go on while WAIT holds up the writes.
@@ -48,13 +49,14 @@ class Node:
             return int(time.monotonic() - self._replica_seen_at < _REPLICA_MISSED_SECONDS)
         return int(self.has_listed_replica or self._has_linked_replica)
 
-    @property
-    def _has_linked_replica(self) -> bool:
-        return self.info.get("connected_slaves", "0") != "0"
-
     def note(self, info: bytes) -> None:
         lines = info.decode(errors="replace").splitlines()
         self.info = dict(line.split(":", 1) for line in lines if ":" in line)
+        # A backup in progress, or a replica in its first sync, is listed too but cannot confirm.
+        self._has_linked_replica = any(
+            line.startswith("slave") and "state=online" in line and "port=0," not in line
+            for line in lines
+        )
         if self._has_linked_replica:
             self._replica_seen_at = time.monotonic()
 

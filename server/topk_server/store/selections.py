@@ -108,6 +108,10 @@ class SelectionStore:
         """Returns once the Redis replicas have the selection as it is."""
         await self._commit(ref, ANY_NONCE, {"expect": {}, "set": {}}, {}, now)
 
+    async def count_attempts(self, seen: Snapshot, attempts: int, now: int) -> None:
+        order = {"expect": {}, "set": {"attempts": attempts}}
+        await self._commit(seen.ref, seen.head.nonce, order, {}, now)
+
     async def delete(self, ref: Ref, nonce: int = ANY_NONCE) -> None:
         await self._redis.run(scripts.DELETE, self._keys(ref), nonce)
 

@@ -81,7 +81,11 @@ class SentinelTopology(Topology):
             address = await self._sentinel.discover_master(name)
         except exceptions.ConnectionError:
             # The library's message lists connection settings.
-            raise exceptions.ConnectionError(f"no sentinel knows a live master {name!r}") from None
+            pings = (sentinel.ping() for sentinel in self._sentinel.sentinels)
+            answers = await asyncio.gather(*pings, return_exceptions=True)
+            cause = "" if True in answers else f": {answers[0]}"
+            message = f"no sentinel knows a live master {name!r}{cause}"
+            raise exceptions.ConnectionError(message) from None
         master = self._node(address)
         master.has_listed_replica = bool(await self._sentinel.discover_slaves(name))
         self.masters = [master]
