@@ -86,7 +86,7 @@ class Bench:
         return {path: [*map(median, zip(*runs, strict=True))] for path, runs in rows.items()}
 
     async def latency(self, ids, rates):
-        """Rows of p99 at half of peak, with the service planning for 10,000 items throughout."""
+        """p99 at half of peak, with the service planning for 10,000 items throughout."""
         rate, echo_rate = rates["1 votes a call"][0] / 2, rates["echo"][0] / 2
         _, prompt_ids = await self.prompts(ids, int(rate * LATENCY_SECONDS / BATCH) + 1, BATCH)
         requests = ballots(prompt_ids, 1)

@@ -43,7 +43,10 @@ class Catalog:
 
     def extended(self, items: Sequence[pb.Item]) -> tuple[bytes, bytes]:
         """The packed catalog with these items checked and added, and the details to append."""
-        details = [_details(f"items[{at}]", item) for at, item in enumerate(items)]
+        details = [
+            b"" if _is_bare(item) else _details(f"items[{at}]", item)
+            for at, item in enumerate(items)
+        ]
         ends = np.array(list(accumulate(map(len, details))), "<i8") + self.bounds[-1]
         ids = [*self.ids, *(item.id for item in items)]
         return msgpack.encode((ids, self.bounds.tobytes() + ends.tobytes())), b"".join(details)
@@ -59,6 +62,11 @@ def prior_scores_of(items: Sequence[pb.Item]) -> list[float] | None:
     if scores and len(scores) < len(items):
         raise invalid("items", "give a prior_score for every item or for none")
     return scores or None
+
+
+def _is_bare(item: pb.Item) -> bool:
+    """Whether it is a short id and nothing else: such a field takes two bytes beside its text."""
+    return item.ByteSize() == len(item.id) + 2 <= limits.ID_BYTES
 
 
 def _details(field: str, item: pb.Item) -> bytes:

@@ -86,18 +86,12 @@ class Steps:
         wave = planning.Wave(0)
         if terms.tallies or not pacing.is_finished(head, books, terms):
             # A newer plan than the snapshot's does no harm: the commit then fails.
-            plan = await self._store.read_whole(seen.ref, "plan")
+            (plan,) = (await self._store.read_whole(seen.ref, "plan")).parts
             votes = await self._votes(seen, seen.chunks)
             rate = changes.brief(head, books, terms, now).rate
             most = books.asked - head.received if terms.adaptive and not terms.tallies else None
             wave = await self._planners.run(
-                _size(seen, len(votes)),
-                planning.top_up,
-                plan.parts[0],
-                votes,
-                head.round,
-                rate,
-                most,
+                _size(seen, len(votes)), planning.top_up, plan, votes, head.round, rate, most
             )
         if wave.votes:
             change = Change(head={"silences": pacing.silences_after(head, books)})
@@ -121,10 +115,8 @@ class Steps:
         # Counted beforehand, in case the plan takes the whole replica down with it.
         await self._store.count_attempts(seen, head.attempts + 1, now)
         log.debug("planning", selection=seen.ref.id, round=head.round + 1)
-        size, brief = (
-            _size(seen, len(state) + len(votes)),
-            changes.brief(head, seen.books, terms, now),
-        )
+        size = _size(seen, len(state) + len(votes))
+        brief = changes.brief(head, seen.books, terms, now)
         try:
             outcome = await self._planners.run(size, planning.advance, state, votes, brief)
         except Exception as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from topk_server import changes, limits, pacing, planning, records
-from topk_server.errors import ended, invalid, reused
+from topk_server.errors import ended, invalid, reused, too_large
 from topk_server.operations import base
 from topk_server.planners import Size
 from topk_server.store.head import Phase

@@ -88,10 +88,8 @@ class Prompts(base.Base):
         if terms.panel and not request.voter:
             raise invalid("voter", "voter is required, because the selection has a panel")
         now, count = self._clock(), request.count or 1
-        voter, name = (
-            tickets.voter_digest(secret, request.voter),
-            request.voter if terms.panel else "",
-        )
+        voter = tickets.voter_digest(secret, request.voter)
+        name = request.voter if terms.panel else ""
         taken = await self._store.take_prompts(
             ref, known.nonce, now, count, self._settings.max_prompts, voter, name
         )
