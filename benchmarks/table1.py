@@ -2,10 +2,12 @@
 
     python -m benchmarks.table1 --plot docs/images/table1.png
 
-Each figure is one whole selection on Bradley-Terry votes. The largest takes about 4 GB.
+Each row is one whole selection on Bradley-Terry votes. The largest takes about 4 GB.
+"nk part" counts the comparisons made once the k final anchors are found.
 """
 
 import argparse
+from functools import cache
 from math import log
 from pathlib import Path
 
@@ -14,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from topk_engine import InvalidInput, Selection
-from topk_engine.simulation import bradley_terry, run
+from topk_engine.published.calls import pairs_between
+from topk_engine.simulation import bradley_terry, vote
 
 EPSILON, DELTA = 0.1, 0.05
 SWEEPS = {
@@ -30,6 +33,7 @@ PREDICTED = {
 }
 
 
+@cache
 def measure(strategy, n, k):
     row = {"strategy": strategy, "n": n, "k": k}
     row["predicted"] = PREDICTED[strategy](n, k) / EPSILON**2
@@ -40,40 +44,49 @@ def measure(strategy, n, k):
     except InvalidInput as refusal:
         print(f"n={n:,}, k={k}: {refusal}")
         return row
-    result = run(selection, truth, rng)
+    nk_part = np.nan
+    while (asked := selection.ask()) is not None:
+        against_all = len(asked.anchors) == k and len(asked.repeats) == pairs_between(k, n)
+        nk_part = asked.size if against_all else nk_part + asked.size
+        selection.tell(*vote(truth, asked, rng))
+    result = selection.result()
     return row | {
-        "measured": result.votes,
+        "measured": float(result.votes),
         "ratio": result.votes / row["predicted"],
+        "nk part": float(nk_part),
         "rounds": result.rounds,
         "proved and true": result.certified and truth.margin(result.top_k) < EPSILON,
     }
 
 
 def plot(tables, path):
-    figure, axes = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(11, 4.6), layout="constrained")
     for (varied, table), axis in zip(tables.items(), axes, strict=True):
         for strategy, rows in table.groupby("strategy", sort=False):
             (line,) = axis.loglog(rows[varied], rows.measured, "o-", label=strategy)
+            axis.loglog(rows[varied], rows["nk part"], "x--", color=line.get_color())
             constant = rows.ratio.dropna().iloc[-1]
             axis.loglog(rows[varied], constant * rows.predicted, ":", color=line.get_color())
         fixed = "k" if varied == "n" else "n"
-        axis.set(xlabel=varied, ylabel="comparisons", title=f"{fixed} = {table[fixed][0]:,}")
+        axis.set(xlabel=varied, ylabel="comparisons", title=f"{fixed} = {table[fixed].iloc[0]:,}")
     axes[0].plot([], "k:", label="predicted, scaled to the last point")
+    axes[0].plot([], "kx--", label="once the k anchors are found")
     axes[0].legend()
     figure.savefig(path, dpi=90)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--max-items", type=int, default=100_000)
+    parser.add_argument("--max-items", type=int, default=100_000, help="of the sweep over n")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     tables = {
         varied: pd.DataFrame(
-            measure(strategy, min(n, arguments.max_items), k)
+            measure(strategy, n, k)
             for strategy in PREDICTED
             for n, k in sizes
-        ).drop_duplicates()
+            if varied == "k" or n <= arguments.max_items
+        )
         for varied, sizes in SWEEPS.items()
     }
     formats = {"ratio": "{:.1f}".format}

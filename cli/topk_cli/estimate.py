@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 def estimate(
     n: int, strategies: tuple[str, ...], spread: float, as_json: bool, **settings: Any
 ) -> None:
-    """Show the votes and rounds to expect from each strategy, and what a budget buys."""
+    """Show the votes and rounds to expect from each strategy.
+
+    With --budget, also show how good an answer that many votes buy.
+    """
     from msgspec import to_builtins
 
     from topk_engine import Settings

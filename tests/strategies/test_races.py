@@ -141,9 +141,10 @@ def test_a_race_that_reaches_n_max_spares_settled_items_and_says_what_it_proved(
     assert result.top_k[0] == "0" and "the first item is in the top 2" in result.claim
 
 
+@pytest.mark.parametrize("limit", [{"n_max": 60}, {"max_rounds": 30}, {"max_per_pair": 60}])
 @every_race
-def test_one_sample_a_round_is_the_papers_race(race):
-    rounds, _ = rounds_of(groups([4], {}), 2, race, n_max=60, samples_per_round=2)
+def test_samples_per_round_gives_equal_rounds(race, limit):
+    rounds, _ = rounds_of(groups([4], {}), 2, race, samples_per_round=2, **limit)
     assert [asked.repeats.tolist() for asked in rounds] == [[2] * 6] * 30
 
 

@@ -38,6 +38,7 @@ def test_the_number_needed_is_the_least_accepted_and_is_enough(strategy, limit):
         ("log-star", {"r": 11}, ("r", 1)),
         ("two-round", {"r": 2}, ("r", None)),
         ("three-round", {"assume_sst": False}, ("assume_sst", None)),
+        ("borda", {"n_max": 2**50}, ("n_max", 1)),
         ("borda", {"budget": 44}, ("budget", 45)),
         ("copeland", {"n_max": 100, "samples_per_round": 7, "max_rounds": 14}, ("max_rounds", 15)),
         ("random-walk", {"n_max": 100, "max_per_pair": 99}, ("max_per_pair", 100)),

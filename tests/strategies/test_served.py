@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from tests.servers import Server
 from tests.strategies.runs import RACES, groups
 from topk_cli.main import main
-from topk_client import TopKClient, TopKError
+from topk_client import TopKError
 from topk_engine import STRATEGIES, Selection, Settings
 from topk_engine.forecast import forecast
 from topk_engine.simulation import vote
@@ -17,18 +16,6 @@ from topk_engine.simulation import vote
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 TRUTH = groups([6, 2], {(1, 0): 0.3})
 BEST = {"6", "7"}
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
-        yield running
-
-
-@pytest.fixture
-def client(server):
-    with TopKClient(server.address) as connected:
-        yield connected
 
 
 def run_beside_the_engine(client, strategy, **settings):

@@ -144,5 +144,5 @@ def _contradicted(top: Ints, job: Job) -> bool:
     across = chosen[votes.second] - chosen[votes.first]
     if ((votes.first_points / votes.counts - 0.5) * across >= epsilon).any():
         return True
-    leans_on_sst = np.count_nonzero(across) < len(top) * (job.n - len(top))
+    leans_on_sst = int(np.count_nonzero(across)) < len(top) * (job.n - len(top))
     return leans_on_sst and contradicts_sst(votes, epsilon / 4)

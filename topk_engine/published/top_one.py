@@ -46,8 +46,6 @@ def top_one(goal: Goal, r: int, rng: np.random.Generator) -> TopOne:
 
 
 def top_one_cost(n: int, r: int, epsilon: float, delta: float, outlook: Outlook) -> Cost:
-    if n == 1:
-        return Cost()
     sample = size_of_draw(n, _sample_chance(n), 1, outlook)
     funnel = _funnel(n, r, epsilon, delta)
     winners = min(floor(funnel.k_prime), n - 1) if outlook is Outlook.HIGH else 1

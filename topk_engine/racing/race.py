@@ -8,13 +8,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from topk_engine.arrays import Bools, Floats, Ints
+from topk_engine.arrays import MAX_COUNT, Bools, Floats, Ints
 from topk_engine.cost import Cost, all_pairs, refuse_unless_job_allows
 from topk_engine.errors import InvalidInput
 from topk_engine.job import Job
 from topk_engine.racing.intervals import Intervals
 from topk_engine.racing.schedule import most_samples, next_level, round_limit, rounds_needed
-from topk_engine.settings import Settings
+from topk_engine.settings import Settings, whole_number
 from topk_engine.strategy import Strategy, Verdict
 from topk_engine.votes import Round, Tally
 
@@ -54,6 +54,8 @@ class Race(Strategy, kw_only=True):
             message = f"the {settings.strategy} strategy takes at most {MAX_RACERS:,} items"
             raise InvalidInput("items", f"{message}; {n:,} make {all_pairs(n):,} pairs")
         pairs = all_pairs(n)
+        if settings.n_max is not None:
+            whole_number("n_max", settings.n_max, 1, MAX_COUNT // pairs)
         return Cost(pairs, rounds_needed(settings), pairs, settings.n_max or 1)
 
     @classmethod
@@ -77,7 +79,8 @@ class Race(Strategy, kw_only=True):
         def short_of(level: int) -> Ints:
             return (np.ceil(level * pace).astype(np.int64) - have).clip(0, room)
 
-        while self.level < goal:  # more than once only where extra votes have run ahead
+        self.level = max(self.level, int(have.min()))  # extra votes may have run ahead
+        while self.level < goal:
             reach = min(goal, max(affordable, self.level + 1))
             self.level = next_level(self.level, reach, job)
             if (wanted := short_of(self.level)).any():

@@ -1,0 +1,1 @@
+from tests.client.helpers import client, server  # noqa: F401
