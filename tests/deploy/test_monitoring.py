@@ -30,6 +30,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Prometheus:
     def __init__(self):
         self.address = f"127.0.0.1:{free_port()}"
+        self.moment = {}
 
     def api(self, path, **parameters):
         url = f"http://{self.address}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
@@ -37,7 +38,15 @@ class Prometheus:
             return json.load(reply)["data"]
 
     def values(self, query):
-        return [float(series["value"][1]) for series in self.api("query", query=query)["result"]]
+        found = self.api("query", query=query, **self.moment)["result"]
+        return [float(series["value"][1]) for series in found]
+
+    def stop_clock_once(self, series, value):
+        """Later queries see the scrape that first showed this, even if the next ones time out."""
+        (scraped_at,) = wait_until(
+            lambda: self.values(f"timestamp({series}) and {series} == {value}")
+        )
+        self.moment = {"time": scraped_at + 0.001}
 
     def has_scraped(self):
         with suppress(OSError):
@@ -67,7 +76,7 @@ def scraped(tmp_path_factory):
             try:
                 wait_until(prometheus.has_scraped, what="the first scrape")
                 selection = run_selection(client)
-                wait_until(lambda: prometheus.values("topk_selection_votes_count") == [1])
+                prometheus.stop_clock_once("topk_selection_votes_count", 1)
                 yield prometheus, selection
             finally:
                 process.kill()
@@ -91,7 +100,7 @@ def test_an_alert_reads_series_that_exist_and_is_quiet_on_a_healthy_server(scrap
     selectors = re.findall(r"\w+\{[^}]*\}", rule["expr"])
     assert selectors
     assert all(prometheus.values(selector) for selector in selectors)
-    wait_until(lambda: not prometheus.values(rule["expr"]), what="the alert to be quiet")
+    assert prometheus.values(rule["expr"]) == []
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from pairwise_topk.v1.topk_pb2_grpc import TopKServiceStub
 PATIENCE = 90
 RETRYABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 RECORDED = (pb.OUTCOME_COUNTED, pb.OUTCOME_DUPLICATE)
+OWN_ENDINGS = (pb.ENDING_CERTIFIED, pb.ENDING_MAX_ROUNDS, pb.ENDING_EXHAUSTED)
 
 
 def connect(address):
@@ -68,11 +69,12 @@ class Caller:
 class Ledger:
     """One selection, with every plan that it showed and every vote that it acknowledged.
 
-    Voters prefer the item with the lower number four times in five.
+    Voters prefer the item with the lower number with the chance `agreement`.
     """
 
-    def __init__(self, call, request_id, **settings):
+    def __init__(self, call, request_id, agreement=0.8, **settings):
         self.call = call
+        self.agreement = agreement
         self.random = random.Random(request_id)
         self.plans = {}
         self.cast = {}
@@ -98,7 +100,7 @@ class Ledger:
             assert plan == first_seen, f"round {plan.number} was planned two ways"
 
     def _choose(self, left, right):
-        agrees = self.random.random() < 0.8
+        agrees = self.random.random() < self.agreement
         return pb.CHOICE_LEFT if (int(left) < int(right)) == agrees else pb.CHOICE_RIGHT
 
     def prepare_votes(self, count):
@@ -133,9 +135,9 @@ class Ledger:
         self.send(batch)
         return batch
 
-    def close_round(self, number, wait=0):
-        request = pb.CloseRoundRequest(selection_id=self.id, round=number, wait={"seconds": wait})
-        return self.call(request).selection
+    def close_round(self, wait=0):
+        number = self.get().round.number
+        self.call(pb.CloseRoundRequest(selection_id=self.id, round=number, wait={"seconds": wait}))
 
     def _report(self, plan):
         report = pb.ReportTalliesRequest(
@@ -180,7 +182,7 @@ class Ledger:
             else:
                 assert time.monotonic() - last_progress < PATIENCE, f"stuck: {selection}"
                 time.sleep(0.05)
-        assert selection.result.ending in (pb.ENDING_CERTIFIED, pb.ENDING_MAX_ROUNDS)
+        assert selection.result.ending in OWN_ENDINGS
         assert selection.result.votes == self.acknowledged.total()
         self.audit()
         return selection

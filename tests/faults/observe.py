@@ -9,6 +9,9 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests.faults.ledger import connect
+from tests.servers import wait_until
+
+UNAVAILABLE = ("UNAVAILABLE", "STORE_UNAVAILABLE")
 
 
 def is_serving(address, service=""):
@@ -64,3 +67,16 @@ def frozen(*processes):
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 process.resume()
+
+
+def wait_for_planning(server, ledger):
+    wait_until(lambda: logged(server, "planning", selection=ledger.id), what="the plan to start")
+
+
+@contextmanager
+def in_mid_plan(server, ledger):
+    """Closes a new selection's first round, and holds the server inside the plan of its second."""
+    with frozen(*planners(server)):
+        ledger.close_round()
+        wait_for_planning(server, ledger)
+        yield

@@ -10,7 +10,7 @@ import pytest
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from tests.faults.ledger import Caller, Ledger
-from tests.faults.observe import frozen, logged, planners
+from tests.faults.observe import in_mid_plan, logged
 from tests.faults.proxy import LossyProxy
 from tests.servers import wait_until
 
@@ -52,10 +52,14 @@ class Chaos:
 
     def kill_replica_in_mid_plan(self):
         server = self.random.choice(self.servers)
-        with frozen(*wait_until(lambda: planners(server))):
-            started = len(logged(server, "planning"))
-            wait_until(lambda: len(logged(server, "planning")) > started, what="a plan to start")
-            server.kill()
+        with Caller(server.address) as direct:
+            ledger = Ledger(direct, f"mid-plan-{self.random.random()}")
+            ledger.vote(10)
+            with in_mid_plan(server, ledger):
+                server.kill()
+        ledger.call = self.call
+        self.ledgers.append(ledger)
+        ledger.finish()
         server.start()
 
     def restart_redis(self):

@@ -7,14 +7,12 @@ import pytest
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from tests.faults.ledger import Caller, Ledger
-from tests.faults.observe import refusal
+from tests.faults.observe import UNAVAILABLE, refusal
 from tests.faults.proxy import LossyProxy
-from tests.faults.topologies import PASSWORD, Cluster, Sentinel
+from tests.faults.topologies import PASSWORD, Cluster, Sentinel, dead, silent
 from tests.servers import wait_until
 
 pytestmark = pytest.mark.tools
-
-UNCONFIRMED = ("UNAVAILABLE", "STORE_UNAVAILABLE")
 
 
 @pytest.fixture(params=[Sentinel, Cluster])
@@ -29,16 +27,16 @@ def call(topology, serve):
         yield caller
 
 
-def fail_over(master, replica, after_kill=lambda: None):
-    master.kill()
-    after_kill()
-    wait_until(lambda: replica.is_master, what="the replica's promotion")
-    # Writes are acknowledged again once the new master has a replica of its own.
-    master.start()
+def fail_over(master, replica, outage, meanwhile=lambda: None):
+    with outage(master):
+        meanwhile()
+        wait_until(lambda: replica.is_master, what="the replica's promotion")
     wait_until(lambda: master.is_following, what="the old master to follow the new one")
 
 
-def test_a_failover_in_mid_traffic(topology, call):
+# A silent master wakes up still taking itself for the master, with calls waiting on its sockets.
+@pytest.mark.parametrize("outage", [dead, silent])
+def test_a_failover_in_mid_traffic(topology, call, outage):
     ledger = Ledger(call, "in traffic", n=30)
     master, replica = topology.nodes_of(ledger.id)
     stop = threading.Event()
@@ -53,7 +51,7 @@ def test_a_failover_in_mid_traffic(topology, call):
         traffic = pool.submit(vote_one_by_one)
         try:
             wait_until(lambda: len(ledger.outcomes) >= 20, what="votes to flow")
-            fail_over(master, replica)
+            fail_over(master, replica, outage)
         finally:
             stop.set()
             traffic.result()
@@ -81,16 +79,16 @@ def test_what_a_lagging_replica_lacks_is_not_acknowledged(topology, call, lag):
     at_risk = ledger.prepare_votes(10)
 
     end_lag = lag(replica)
-    assert refusal(call, at_risk) == UNCONFIRMED
+    assert refusal(call, at_risk) == UNAVAILABLE
     # The master now knows these votes, but to call them duplicates would acknowledge them.
-    assert refusal(call, at_risk) == UNCONFIRMED
-    assert refusal(call, pb.GetPromptsRequest(selection_id=ledger.id)) == UNCONFIRMED
+    assert refusal(call, at_risk) == UNAVAILABLE
+    assert refusal(call, pb.GetPromptsRequest(selection_id=ledger.id)) == UNAVAILABLE
 
     def end_lag_without_catching_up():
         replica.client.client_kill_filter(_type="master")
         end_lag()
 
-    fail_over(master, replica, end_lag_without_catching_up)
+    fail_over(master, replica, dead, end_lag_without_catching_up)
     assert ledger.get().votes == 10, "the failover was to lose the unacknowledged votes"
     assert set(ledger.send(safe)) == {pb.OUTCOME_DUPLICATE}
     ledger.send(at_risk)
@@ -110,3 +108,31 @@ def test_a_planned_failover_behind_one_address(plain, serve):
             old.client.replicaof("127.0.0.1", new.port)
             endpoint.target_port = new.port
             ledger.finish()
+
+
+def test_a_selection_s_slot_moves_to_another_master(serve, tmp_path):
+    with Cluster(tmp_path) as cluster, Caller(serve(**cluster.settings).address) as call:
+        ledger = Ledger(call, "resharded")
+        ledger.vote(10)
+        pending = ledger.prepare_votes(10)
+        source, _ = cluster.nodes_of(ledger.id)
+        target = next(master for master, _ in cluster.shards if master is not source)
+        first, *_ = source.client.keys(f"*{ledger.id}*")
+        slot = source.client.execute_command("CLUSTER KEYSLOT", first)
+
+        def set_slot(node, state, peer):
+            peer_id = peer.client.execute_command("CLUSTER MYID")
+            node.client.execute_command("CLUSTER SETSLOT", slot, state, peer_id)
+
+        def move(keys):
+            source.client.migrate("127.0.0.1", target.port, keys, 0, 30_000, auth=PASSWORD)
+
+        set_slot(target, "IMPORTING", source)
+        set_slot(source, "MIGRATING", target)
+        move([first])
+        assert refusal(call, pending) == UNAVAILABLE, "half of a selection must not pass for all"
+        move(source.client.execute_command("CLUSTER GETKEYSINSLOT", slot, 1000))
+        for node in target, source:
+            set_slot(node, "NODE", target)
+        assert set(ledger.send(pending)) == {pb.OUTCOME_COUNTED}
+        ledger.finish()

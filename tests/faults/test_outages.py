@@ -3,29 +3,17 @@
 from contextlib import contextmanager
 
 import grpc
-import psutil
 import pytest
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from tests.faults.ledger import Caller, Ledger, create_request
-from tests.faults.observe import frozen, is_serving, logged, planners, refusal
+from tests.faults.observe import UNAVAILABLE, in_mid_plan, is_serving, refusal
+from tests.faults.topologies import dead, silent
 from tests.servers import wait_until
 
 pytestmark = pytest.mark.tools
 
-UNAVAILABLE = ("UNAVAILABLE", "STORE_UNAVAILABLE")
 FULL = ("RESOURCE_EXHAUSTED", "STORE_FULL")
-
-
-@contextmanager
-def dead(node):
-    node.kill()
-    yield
-    node.start()
-
-
-def silent(node):
-    return frozen(psutil.Process(node.process.pid))
 
 
 @pytest.mark.parametrize("outage", [dead, silent])
@@ -105,6 +93,7 @@ def test_filling_redis_leaves_every_selection_whole(plain, serve):
 
         for ledger in ledgers:
             ledger.audit()
+        ledgers.append(Ledger(call, str(number), n=50))
         listed = call(pb.ListSelectionsRequest(page_size=1000)).selections
         assert {each.id for each in listed} == {ledger.id for ledger in ledgers}
         ledgers[0].finish()
@@ -118,11 +107,8 @@ def test_a_plan_that_meets_a_full_redis_is_kept_waiting_and_not_failed(plain, se
 
     with Caller(server.address) as call:
         ledger = Ledger(call, "waiting")
-        ledger.vote(20)
-        with frozen(*planners(server)):
-            started = len(logged(server, "planning"))
-            ledger.close_round(1)
-            wait_until(lambda: len(logged(server, "planning")) > started)
+        ledger.vote(10)
+        with in_mid_plan(server, ledger):
             plain.node.client.config_set("maxmemory", 1)
         wait_until(lambda: refusals() >= 8, what="several attempts at the plan")
         plain.node.client.config_set("maxmemory", 0)

@@ -5,7 +5,7 @@ import pytest
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from tests.faults.ledger import Caller, Ledger, create_request
-from tests.faults.observe import frozen, logged, planners
+from tests.faults.observe import frozen, in_mid_plan, logged, planners
 from tests.servers import running_store, wait_until
 
 
@@ -15,19 +15,12 @@ def redis_url(tmp_path):
         yield url
 
 
-def begin_second_plan(server, ledger):
-    started = len(logged(server, "planning"))
-    ledger.close_round(1)
-    wait_until(lambda: len(logged(server, "planning")) > started, what="the plan to start")
-
-
 def test_another_replica_finishes_a_dead_one_s_plan_with_nobody_polling(serve, redis_url):
     doomed = serve(redis_url=redis_url)
     with Caller(doomed.address) as call:
         ledger = Ledger(call, "orphaned")
-        ledger.vote(20)
-        with frozen(*planners(doomed)):
-            begin_second_plan(doomed, ledger)
+        ledger.vote(10)
+        with in_mid_plan(doomed, ledger):
             doomed.kill()
 
     heir = serve(redis_url=redis_url)
@@ -41,16 +34,14 @@ def test_a_replica_that_wakes_up_cannot_replace_the_plan_that_overtook_its_own(s
     sleeper = serve(redis_url=redis_url)
     with Caller(sleeper.address) as call:
         ledger = Ledger(call, "overtaken")
-        ledger.vote(20)
-        late = ledger.prepare_votes(20)
-        with frozen(*planners(sleeper)):
-            begin_second_plan(sleeper, ledger)
-            with frozen(psutil.Process(sleeper.process.pid)):
-                other = serve(redis_url=redis_url)
-                with Caller(other.address) as ledger.call:
-                    ledger.send(late)
-                    wait_until(lambda: ledger.read_round().number == 2)
-                    ledger.vote(20)
+        ledger.vote(10)
+        late = ledger.prepare_votes(10)
+        with in_mid_plan(sleeper, ledger), frozen(psutil.Process(sleeper.process.pid)):
+            other = serve(redis_url=redis_url)
+            with Caller(other.address) as ledger.call:
+                ledger.send(late)
+                wait_until(lambda: ledger.read_round().number == 2)
+                ledger.vote(10)
 
         # Its one planner takes jobs in order, so the stale plan is done once this one is.
         Ledger(call, "behind the stale plan")
@@ -63,10 +54,9 @@ def test_a_killed_planner_is_replaced(serve):
     server = serve()
     with Caller(server.address) as call:
         ledger = Ledger(call, "bereaved")
-        ledger.vote(20)
-        with frozen(*(victims := planners(server))):
-            begin_second_plan(server, ledger)
-            for victim in victims:
+        ledger.vote(10)
+        with in_mid_plan(server, ledger):
+            for victim in planners(server):
                 victim.kill()
         ledger.finish()
 

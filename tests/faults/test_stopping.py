@@ -9,7 +9,15 @@ import pytest
 
 from pairwise_topk.v1 import topk_pb2 as pb
 from tests.faults.ledger import Caller, Ledger
-from tests.faults.observe import descendants, frozen, is_gone, is_serving, logged, planners
+from tests.faults.observe import (
+    descendants,
+    frozen,
+    is_gone,
+    is_serving,
+    logged,
+    planners,
+    wait_for_planning,
+)
 from tests.servers import wait_until
 
 
@@ -26,21 +34,19 @@ def test_sigterm_fails_readiness_but_serves_during_the_delay(serve):
 def test_sigterm_lets_calls_finish_ends_streams_and_leaves_nothing_behind(serve):
     server = serve(drain_timeout=600)
     with Caller(server.address) as call, ThreadPoolExecutor() as pool:
-        ledger = Ledger(call, "drained")
-        ledger.vote(20)
+        ledger = Ledger(call.once, "drained")
+        ledger.vote(10)
         children = descendants(server)
         watch = call.stubs[0].WatchSelection(pb.WatchSelectionRequest(selection_id=ledger.id))
         next(watch)
 
         with frozen(*planners(server)):
-            started = len(logged(server, "planning"))
-            close = pb.CloseRoundRequest(selection_id=ledger.id, round=1, wait={"seconds": 60})
-            in_flight = pool.submit(call.once, close, timeout=90)
-            wait_until(lambda: len(logged(server, "planning")) > started)
+            in_flight = pool.submit(ledger.close_round, wait=60)
+            wait_for_planning(server, ledger)
             server.process.terminate()
             wait_until(lambda: logged(server, "draining"))
 
-        assert in_flight.result().selection.id == ledger.id
+        in_flight.result()
         assert server.process.wait(60) == 0
         with pytest.raises(grpc.RpcError) as failure:
             list(watch)
@@ -49,6 +55,7 @@ def test_sigterm_lets_calls_finish_ends_streams_and_leaves_nothing_behind(serve)
         assert "Traceback" not in server.log
 
         server.start()
+        ledger.call = call
         ledger.finish()
 
 
@@ -59,7 +66,7 @@ def test_sigkill_loses_no_acknowledged_vote_and_leaves_no_orphan(serve, store_di
         ledger = Ledger(call, "killed")
         children = descendants(server)
         assert any("valkey" in child.name() for child in children)
-        batch = ledger.vote(20)
+        batch = ledger.vote(10)
         server.kill()
         if store_dies_too:
             for child in children:

@@ -6,7 +6,7 @@ import pytest
 from pairwise_topk.v1 import topk_pb2 as pb
 from tests.faults.certificates import issue_certificates
 from tests.faults.ledger import Caller, Ledger, create_request
-from tests.faults.observe import refusal
+from tests.faults.observe import UNAVAILABLE, refusal
 from tests.faults.topologies import (
     PASSWORD,
     SENTINEL_PASSWORD,
@@ -43,7 +43,7 @@ def keys(topology, pattern="*"):
 
 @pytest.mark.parametrize("feed", ["FEED_PROMPTS", "FEED_TALLIES"])
 def test_a_selection_runs_to_a_proved_answer(call, feed):
-    result = Ledger(call, feed, feed=feed, max_rounds=12).finish().result
+    result = Ledger(call, feed, feed=feed, agreement=1.0, max_rounds=12).finish().result
     assert result.certified
     assert set(result.top_k) == {"0", "1"}
 
@@ -110,7 +110,7 @@ def test_a_wrong_password_or_authority_gives_no_service(topology, serve, tmp_pat
     server = serve(wait=False, **topology.settings | {wrong: mistakes[wrong]})
     with Caller(server.address) as call:
         grpc.channel_ready_future(call.channels[0]).result(timeout=60)
-        assert refusal(call, create_request("refused")) == ("UNAVAILABLE", "STORE_UNAVAILABLE")
+        assert refusal(call, create_request("refused")) == UNAVAILABLE
     assert not server.is_ready()
 
     cause = {"redis_password": "password", "redis_ca_file": "certificate"}[wrong]

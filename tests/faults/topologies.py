@@ -4,12 +4,15 @@ Each topology asks for a password and TLS, and gives the `settings` that point a
 """
 
 import subprocess
+from contextlib import contextmanager
 
+import psutil
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from tests.faults.certificates import issue_certificates
+from tests.faults.observe import frozen
 from tests.servers import free_port, wait_until
 
 PASSWORD = "p@ss/w:rd#1"  # Breaks any code that pastes it into a URL.
@@ -87,6 +90,17 @@ class Node:
     @property
     def is_following(self):
         return self.client.info("replication").get("master_link_status") == "up"
+
+
+@contextmanager
+def dead(node):
+    node.kill()
+    yield
+    node.start()
+
+
+def silent(node):
+    return frozen(psutil.Process(node.process.pid))
 
 
 class Topology:
@@ -183,6 +197,7 @@ class Cluster(Topology):
             "tls-cluster yes",
             f"cluster-node-timeout {FAILURE_TIMEOUT_MS}",
             "cluster-replica-validity-factor 0",
+            "repl-ping-replica-period 1",
         ]
         bus_ports = [free_port() for _ in range(6)]
         nodes = [self.add_node([*config, f"cluster-port {port}"]) for port in bus_ports]
@@ -212,4 +227,7 @@ class Cluster(Topology):
         return True
 
     def is_whole(self):
-        return super().is_whole() and self._all_see(masters=3, replicas=3)
+        # The map of slots lists a replica only once it has received something.
+        maps = (node.client.execute_command("CLUSTER SLOTS") for node in self.processes)
+        listed = all(len(places) == 2 for slots in maps for _, _, *places in slots)
+        return listed and super().is_whole() and self._all_see(masters=3, replicas=3)
