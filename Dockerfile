@@ -14,7 +14,8 @@ FROM ${BASE}
 COPY --from=build /opt/topk /opt/topk
 ENV PATH=/opt/topk/bin:/usr/local/bin:/usr/bin:/bin \
     PYTHONDONTWRITEBYTECODE=1 \
-    TOPK_HOST=0.0.0.0
+    TOPK_HOST=0.0.0.0 \
+    TOPK_LOG_FORMAT=json
 # By number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 EXPOSE 50051 8080

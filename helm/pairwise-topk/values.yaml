@@ -21,6 +21,8 @@ resources:
 
 # Server settings, by their names in docs/settings.md. Each becomes a TOPK_ variable.
 settings:
+  log_format: json
+  # Processes for each of the three sizes of selection; those for larger ones start on demand.
   planners: 1
   # Seconds that a stopping pod still serves, while Services and DNS forget it.
   drain_delay: 5

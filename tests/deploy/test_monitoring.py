@@ -43,9 +43,8 @@ class Prometheus:
 
     def stop_clock_once(self, series, value):
         """Later queries see the scrape that first showed this, even if the next ones time out."""
-        (scraped_at,) = wait_until(
-            lambda: self.values(f"timestamp({series}) and {series} == {value}")
-        )
+        query = f"timestamp({series}) and {series} == {value}"
+        (scraped_at,) = wait_until(lambda: self.values(query))
         self.moment = {"time": scraped_at + 0.001}
 
     def has_scraped(self):
