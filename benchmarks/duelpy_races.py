@@ -2,7 +2,7 @@
 
 import numpy as np
 
-float = float  # duelpy 1.0.0 uses this alias, which numpy has dropped
+np.float = float  # noqa: NPY001 (duelpy 1.0.0 uses this alias, which numpy has dropped)
 
 from duelpy.algorithms.preference_based_racing import BordaPBR, CopelandPBR  # noqa: E402
 from duelpy.feedback import MatrixFeedback  # noqa: E402
