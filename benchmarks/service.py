@@ -28,6 +28,7 @@ from topk_client import AsyncTopKClient
 
 SINGLE_CALLS, BATCH_CALLS, BATCH = 6_000, 150, 1_000
 LATENCY_SECONDS = 5
+WEIGHED = 10_000  # votes
 ITEMS = [f"item-{number:07}" for number in range(10_000)]
 # Rounds that stay open while they are measured.
 PAGE_VIEWS = {"response_rate": 0.05, "response_lag": 10_800}
@@ -118,14 +119,11 @@ class Bench:
         return await self.client.report(selection.id, 1, tallies)
 
     async def bytes_a_vote(self, size, answered_one_in, voters=None):
-        """On fresh selections, with 10,000 votes each."""
-        ids = [await self.create(ONE_LONG_ROUND) for _ in range(3)]
+        ids = cycle([await self.create(ONE_LONG_ROUND)])
         before = self.used_memory()
-        for id_ in ids:
-            calls = 10_000 * answered_one_in // size
-            _, prompt_ids = await self.prompts(cycle([id_]), calls, size, voters)
-            await self.votes(prompt_ids[::answered_one_in], size)
-        return f"{(self.used_memory() - before) / 30_000:.1f}"
+        _, prompt_ids = await self.prompts(ids, WEIGHED * answered_one_in // size, size, voters)
+        await self.votes(prompt_ids[::answered_one_in], 10)
+        return f"{(self.used_memory() - before) / WEIGHED:.1f}"
 
     async def create(self, settings):
         return (await self.client.create(ITEMS[:100], 5, **settings)).id
@@ -174,7 +172,7 @@ async def measure(bench, options):
     voters = (f"visitor-{number}" for number in range(10**9))
     memory = {
         "an open selection of 100 items": f"{each:,}",
-        "a vote": await bench.bytes_a_vote(1, 1),
+        "a vote": await bench.bytes_a_vote(BATCH, 1),
         "a vote, with 1 prompt in 20 answered": await bench.bytes_a_vote(BATCH, 20),
         "a vote by a voter of its own": await bench.bytes_a_vote(1, 1, voters),
     }

@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, cast
 
 import hiredis
@@ -121,8 +120,9 @@ class Pipe:
     async def _round_trip(self, commands: list[bytes]) -> list[Any]:
         """One reply for each command; an error is returned, not raised."""
         node = self._node
-        async with asyncio.timeout(node.timeout):
-            await self._connect()
+        if not await self._is_usable():
+            async with asyncio.timeout(node.timeout):
+                await self._connect()
         needed = node.confirmations_needed if self._writes else 0
         if needed:
             commands.append(_pack(("WAIT", needed, int(node.timeout * 750) + 1)))
@@ -134,12 +134,15 @@ class Pipe:
             return [r if isinstance(r, Exception) else Unconfirmed() for r in replies]
         return replies
 
-    async def _connect(self) -> None:
+    async def _is_usable(self) -> bool:
         connection = self._connection
-        with suppress(exceptions.ConnectionError):  # Redis closed it while it was idle
-            if connection.is_connected and not self.stale and not await connection.can_read():
-                return
-        self.stale = False
+        try:
+            return connection.is_connected and not self.stale and not await connection.can_read()
+        except exceptions.ConnectionError:  # Redis closed it while it was idle
+            return False
+
+    async def _connect(self) -> None:
+        connection, self.stale = self._connection, False
         await connection.disconnect(nowait=True)
         await connection.connect()  # type: ignore[no-untyped-call]
         (info,) = await self._exchange([_pack(("INFO",))])
