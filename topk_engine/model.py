@@ -7,7 +7,7 @@ from topk_engine.arrays import Bools, Floats
 from topk_engine.bradley_terry import Fit, Hint, fit
 from topk_engine.job import Job
 
-_DRAWN_VALUES = 200_000
+_DRAWN_VALUES = 40_000
 
 
 def fit_job(job: Job) -> Fit:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from topk_engine import codec
 from topk_engine.arrays import MAX_COUNT, as_counts, as_numbers, refuse_where
+from topk_engine.blas import one_thread
 from topk_engine.errors import InvalidInput, NewerFormat, WrongMoment
 from topk_engine.job import Job, Stream
 from topk_engine.registry import strategy_for
@@ -115,6 +116,7 @@ class Selection:
     def done(self) -> bool:
         return self._ending is not Ending.RUNNING
 
+    @one_thread()
     def ask(self) -> Round | None:
         """The open round, planned now if there is none; None once the selection has ended."""
         if self._open_round is None and not self.done:
@@ -131,6 +133,7 @@ class Selection:
                 column.setflags(write=False)
         return asked
 
+    @one_thread()
     def tell(
         self,
         first_wins: ArrayLike,
@@ -231,6 +234,7 @@ class Selection:
             self._ending = Ending.CERTIFIED if self._certified() else ending
             self._open_round = None
 
+    @one_thread()
     def result(self) -> Result:
         """The answer, or before the end the best answer so far."""
         if self._keeps_every_item():

@@ -48,7 +48,8 @@ def fallbacks(
     doubt[k - 1 : k + 1] = -1
     items = ranking[np.argsort(doubt)[:_DOUBTFUL]]
     sure = np.setdiff1d(ranking[:k], items)
-    draws = beliefs.scores[items] + beliefs.sd[items] * rng.standard_normal((_DRAWS, len(items)))
+    sd = np.sqrt(beliefs.variance[items] + beliefs.misfit / 2)
+    draws = beliefs.scores[items] + sd * rng.standard_normal((_DRAWS, len(items)))
     members, suited = favourite, _suits(draws, np.isin(items, favourite), margin)
     while True:
         yield members, suited.sum() / _DRAWS

@@ -8,14 +8,14 @@ from scipy.special import ndtr
 from topk_engine.arrays import Bools, Floats, Ints
 
 _EXTRA_NATS = 0.3  # lost to bets that are not quite right
-_EARLY_SHARE = 0.52  # of a claim's expected votes, while many rounds are left
-_SHARE_DECAY = 0.74
-_URGENCY = 0.28  # costly claims go faster, as they are the ones that can sink the proof
+_EARLY_SHARE = 0.49  # of a claim's expected votes, while many rounds are left
+_SHARE_DECAY = 0.65
+_URGENCY = 0.3  # costly claims go faster, as they are the ones that can sink the proof
 _SAFETY = 0.9  # standard deviations, in the last round but one
 _SAFETY_DECAY = 0.5
 _DOUBT_SAFETY = 0.6
-_DOUBT = 0.4
-_LEAST_OF_GAP, _LEAST_OF_LEVEL = 0.5, 0.2
+_DOUBT = 0.45
+_LEAST_OF_GAP, _LEAST_OF_LEVEL = 0.5, 0.25
 _LAST_ROUND_OPTIONS = np.geomspace(0.7, 100, 20)
 
 

@@ -23,13 +23,12 @@ class Wishes(NamedTuple):
 
 
 class Doubts:
-    def __init__(self, beliefs: Beliefs, harmless: float = 0.0, wariness: float = 1.0) -> None:
+    def __init__(self, beliefs: Beliefs, harmless: float = 0.0) -> None:
         """Being on the wrong side by less than `harmless`, in log-odds, costs nothing."""
         self._n, self._items = beliefs.job.n, beliefs.ranking
         scores, sd = beliefs.scores[self._items], beliefs.sd[self._items]
-        self._distance = (
-            (np.abs(scores - _cut(scores, sd, beliefs.job.settings.k)) + harmless) / sd / wariness
-        )
+        cut = _cut(scores, sd, beliefs.job.settings.k)
+        self._distance = (np.abs(scores - cut) + harmless) / sd
         self.loss = float(sd @ lookahead.wrong_side_loss(self._distance))  # of choosing now
         # Once scores are known better than pairs follow them, more votes teach little.
         wasted = (1 + beliefs.misfit / (_USEFUL_OPPONENTS * sd**2)) ** 2

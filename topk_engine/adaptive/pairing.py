@@ -9,7 +9,7 @@ from topk_engine.votes import Round, totals
 _MOST_OPPONENTS = 24  # on average; beyond this pairs are repeated, which keeps rounds small
 _MANY_PAIRS = 24_000  # from here on, items get as few as 4 opponents
 _SPARE_ITEMS, _SPARE_ITEMS_IF_LIMITED = 30, 300
-_JITTER = 1.0  # in log-odds; near equals alone would leave the ranking loosely tied together
+_JITTER = 1.15  # in log-odds; near equals alone would leave the ranking loosely tied together
 
 
 def pair_up(beliefs: Beliefs, wishes: Floats, votes: int, rng: np.random.Generator) -> Round:

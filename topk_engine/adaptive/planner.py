@@ -12,6 +12,7 @@ from topk_engine.adaptive.pairing import apportion, pair_up
 from topk_engine.adaptive.proving import Proving
 from topk_engine.adaptive.routes import IMPOSSIBLE
 from topk_engine.adaptive.verifier import Verifier
+from topk_engine.adaptive.wagering import bets_on, round_for
 from topk_engine.job import Job
 from topk_engine.votes import Round
 
@@ -20,12 +21,10 @@ _PROVING_SHARE = 0.6  # of the rounds
 _ROUNDS_FOR_A_RESTART = 4
 
 # Exploring before a proof.
-_HARMLESS = 0.32  # of the tolerance
-_WARINESS = 1.0
-_VALUE = 10.0  # typical costs, for a loss as wide as the tolerance
+_HARMLESS = 0.3  # of the tolerance
+_VALUE = 8.0  # typical costs, for a loss as wide as the tolerance
 _VALUE_IF_RUSHED = 6.0
-_STEPS = 12
-_ENOUGH = 0.05  # of a typical cost
+_ENOUGH = 0.1  # of a typical cost
 
 # Under a budget that is too small for the proof that was asked for.
 _WHOLE_COST = 1.6  # typical costs, with exploring
@@ -34,7 +33,6 @@ _WORTH_A_RESERVE = 0.25  # a looser claim is not worth votes that could improve 
 _RESERVE = 0.3  # of the budget
 _CHOSEN_WELL = 0.005  # loss for each member, as a share of the tolerance within reach
 _HEADROOM = 1.15
-_CHOOSING_WARINESS = 1.0
 _WITHOUT_A_BUDGET = 6.0  # typical costs, once the asked tolerance is out of reach
 
 
@@ -57,8 +55,9 @@ class Planner:
             return plan
         budget = self._job.budget_left
         proving = Proving(self._beliefs, self._verifier, self._epsilon)
-        if self._fits(proving, budget, generously=True):
-            restarts = proving.starts_anew and self._verifier.proofs
+        # Estimates of cost are cautious, so the asked tolerance gets the benefit of the doubt.
+        if proving.best.claims.cost <= budget * _HEADROOM:
+            restarts = proving.best.is_draft and self._verifier.proofs
             return (restarts and self._explore(_ROUNDS_FOR_A_RESTART)) or self._prove(proving)
         if self._job.settings.budget is None:
             spent = self._job.votes.size / self._typical
@@ -95,8 +94,8 @@ class Planner:
             return None
         value = _VALUE * (1 + _VALUE_IF_RUSHED / (proving_rounds or _HORIZON) ** 2)
         price = margin / (value * self._typical)
-        doubts = Doubts(self._beliefs, _HARMLESS * margin, _WARINESS)
-        wishes, in_all = doubts.at_price(price, min(rounds, _STEPS))
+        doubts = Doubts(self._beliefs, _HARMLESS * margin)
+        wishes, in_all = doubts.at_price(price, rounds)
         if in_all <= _ENOUGH * self._typical or not wishes.any():
             return None
         votes = min(int(wishes.sum()) + 1, -(-job.budget_left // 3))
@@ -105,32 +104,31 @@ class Planner:
     def _choose(self, votes: int, rounds: int) -> Plan | None:
         """This round's part of the votes that are to be spent on the best answer."""
         rounds = min(rounds, max(_HORIZON - self._job.rounds, 2))
-        wishes = Doubts(self._beliefs, wariness=_CHOOSING_WARINESS).for_total(votes, rounds)
+        wishes = Doubts(self._beliefs).for_total(votes, rounds)
         size = int(np.clip(np.ceil(wishes.sum()), -(-votes // (2 * rounds - 1)), votes))
         return self._without_bets(pair_up(self._beliefs, wishes, size, self._rng))
 
     def _prove(self, proving: Proving) -> Plan:
-        asked, goals = proving.round_for(proving.commit(self._rng))
+        asked, goals = round_for(proving, proving.commit(self._rng))
         budget = self._job.budget_left
         loosened = proving.tolerance > self._epsilon and self._job.settings.budget is not None
         if asked.size > budget or (loosened and self._job.rounds_left == 1 and asked.size):
             repeats = apportion(asked.repeats.astype(float), budget, self._rng)
             room = self._job.room(asked.first, asked.second)
             asked = structs.replace(asked, repeats=np.minimum(repeats, room))
-        return Plan(Round.of(asked.first, asked.second, asked.repeats), proving.bets(asked, goals))
+        return Plan(
+            Round.of(asked.first, asked.second, asked.repeats), bets_on(proving, asked, goals)
+        )
 
     def _without_bets(self, asked: Round) -> Plan | None:
         return Plan(asked, Bets.empty()) if asked.size else None
 
-    def _fits(self, proving: Proving, budget: int, generously: bool = False) -> bool:
-        """Estimates of cost are cautious, so the asked tolerance gets the benefit of the doubt."""
-        if proving.best.claims.cost >= IMPOSSIBLE:
-            return False
-        if generously:
-            return proving.best.claims.cost <= budget * _HEADROOM
-        if self._job.rounds_left == 1:
-            return proving.cost <= budget * _HEADROOM
-        return proving.cost * _HEADROOM <= budget
+    def _fits(self, proving: Proving, budget: int) -> bool:
+        """With room for bad luck. The last round's votes have that built in."""
+        cost = proving.best.claims.cost
+        if cost < IMPOSSIBLE and self._job.rounds_left == 1:
+            return bool(proving.votes(proving.best).sum() <= budget * _HEADROOM)
+        return cost * _HEADROOM <= budget
 
     def _tightest(self, budget: int) -> Proving | None:
         """The proof at the tightest tolerance that the budget is likely to reach."""

@@ -14,8 +14,9 @@ IMPOSSIBLE = 1e18  # the cost of a claim that cannot pass
 MOST_DIRECT_PAIRS = 4_000_000
 _BLOCK_SIDE = 500  # of the pairs that are weighed one by one; items beyond take an anchor
 _OVERSHOOT = 0.7  # nats lost to whole votes and whole rounds
-_CAUTION = 0.65
-_LEAST_GAP = 0.15
+_CAUTION = 0.6
+_BENEFIT_OF_DOUBT = 0.45
+_LEAST_GAP = 0.06
 _HOPELESS = 2.0  # standard deviations on the wrong side
 _ANCHOR_CAUTION = 1.0
 _ANCHORS, _ANCHORS_IF_LIMITED = 2, 24
@@ -97,7 +98,9 @@ class Router:
         rate = rel_entr(chance, threshold) + rel_entr(1 - chance, 1 - threshold)
         gap = np.sign(threshold - chance) * np.sqrt(2 * np.maximum(rate, 0) / noise)
         gap_sd = sd / np.sqrt(noise * chance * (1 - chance))
-        per_nat = 2 / np.maximum(gap - _CAUTION * gap_sd, _LEAST_GAP * self._level_gap) ** 2
+        # A gap that is merely unknown may well be wide, or can be abandoned early.
+        least = np.maximum(_BENEFIT_OF_DOUBT * gap_sd, _LEAST_GAP * self._level_gap)
+        per_nat = 2 / np.maximum(gap - _CAUTION * gap_sd, least) ** 2
         return _Prices(gap, gap_sd, np.where(gap < -_HOPELESS * gap_sd, IMPOSSIBLE, per_nat))
 
     def _block(self, outsiders: Ints, members: Ints) -> tuple[Ints, Ints]:

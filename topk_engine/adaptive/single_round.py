@@ -9,6 +9,7 @@ from topk_engine.adaptive.bets import Bets
 from topk_engine.adaptive.proving import Proving
 from topk_engine.adaptive.routes import IMPOSSIBLE, MOST_DIRECT_PAIRS
 from topk_engine.adaptive.verifier import Verifier
+from topk_engine.adaptive.wagering import bets_on
 from topk_engine.arrays import Bools
 from topk_engine.cost import all_pairs
 from topk_engine.job import Job
@@ -58,10 +59,10 @@ def prove(job: Job, verifier: Verifier, size: Sizes, rng: np.random.Generator) -
         view = structs.replace(job, votes=shown, rounds=0, pairs=None, active=size.active)
         view.settings = structs.replace(job.settings, max_per_pair=None)
         proving = Proving(Beliefs(view), verifier, size.tolerance)
-        if proving.cost >= IMPOSSIBLE:
+        if proving.best.claims.cost >= IMPOSSIBLE:
             return Bets.empty()
         stake = min(attempt.proof.stake for attempt in proving.commit(rng))
         hidden = every_pair(view, int(size.repeats * (1 - size.shown)))
-        return proving.bets(hidden, np.full((3, len(hidden.first)), -np.log(stake)))
+        return bets_on(proving, hidden, np.full((3, len(hidden.first)), -np.log(stake)))
 
     verifier.record_in_two(job.votes, size.shown, rng, plan)
