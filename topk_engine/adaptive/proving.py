@@ -16,7 +16,7 @@ from topk_engine.arrays import Floats, Ints, no_ints
 _KEPT_BACK = 0.1  # of what is left of δ, for a later change of mind
 _NEARLY_DONE = 0.33  # of a typical cost; no other proof is then looked at
 _SWITCH = 1.25  # how much cheaper a new proof must look
-_FAILURE_COST = 15.0  # of ending without a proof, in typical costs
+_FAILURE_COST = 6.0  # of ending without a proof, in costs of the whole selection
 _GOOD_MARGIN = 0.5  # of the tolerance; a set that is off by more is costly to prove
 _MOST_FALLBACKS = 6
 _LEAST_CHANCE = 0.01  # for a fallback to get a stake
@@ -38,6 +38,7 @@ class Proving:
         self.router = Router(beliefs, tolerance, verifier.trusts_sst)
         self._job, self._left = beliefs.job, beliefs.job.rounds_left
         self._typical = beliefs.typical_cost(tolerance)
+        self._failure_cost = _FAILURE_COST * (self._typical + self._job.votes.size)
         self._cash = verifier.unspent * (1 if self._left == 1 else 1 - _KEPT_BACK)
         self._proofs = verifier.usable(tolerance, self._job.active)
         self._won = verifier.winnings(tolerance)
@@ -58,7 +59,7 @@ class Proving:
 
     def votes(self, attempt: Attempt, rounds_left: int | None = None) -> Floats:
         """For each of its claims, in this round."""
-        failure_cost = attempt.chance * _FAILURE_COST * self._typical
+        failure_cost = attempt.chance * self._failure_cost
         return attempt.claims.votes(rounds_left or self._left, failure_cost)
 
     def commit(self, rng: np.random.Generator) -> list[Attempt]:
@@ -112,7 +113,7 @@ class Proving:
     def _pays(self, fallback: Attempt) -> bool:
         if self._left > 1:
             return fallback.chance > _EARLY_CHANCE
-        return bool(self.votes(fallback).sum() < fallback.chance * _FAILURE_COST * self._typical)
+        return bool(self.votes(fallback).sum() < fallback.chance * self._failure_cost)
 
     def _resumed(self, proof: Proof) -> Attempt:
         evidence = self._verifier.evidence(proof, self._won, self._job.n)
@@ -130,4 +131,4 @@ class Proving:
         if self._left > 1 or attempt.claims.cost >= IMPOSSIBLE:
             return attempt.claims.cost
         votes = self.votes(attempt)
-        return float(votes.sum()) + attempt.claims.risk(votes) * _FAILURE_COST * self._typical
+        return float(votes.sum()) + attempt.claims.risk(votes) * self._failure_cost

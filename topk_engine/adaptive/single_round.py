@@ -18,7 +18,7 @@ from topk_engine.votes import Round, Tally
 _LEVEL_PAIRS = 6  # how many pairs around the k-th place are taken to be level
 _RISK = 0.08  # that one of so many does not pass
 _SPARE_NATS = 0.5
-_VOTES_TO_CHOOSE = 12.0  # for each item, times 1/ε²
+_VOTES_TO_CHOOSE = 40.0  # for each item, times 1/ε²
 _FEWEST_REPEATS = 12  # with fewer, no claim is worth the votes that it hides
 
 
@@ -63,6 +63,7 @@ def prove(job: Job, verifier: Verifier, size: Sizes, rng: np.random.Generator) -
             return Bets.empty()
         stake = min(attempt.proof.stake for attempt in proving.commit(rng))
         hidden = every_pair(view, int(size.repeats * (1 - size.shown)))
-        return bets_on(proving, hidden, np.full((3, len(hidden.first)), -np.log(stake)))
+        direct_only = np.outer([-np.inf, 1, 1], np.full(len(hidden.first), -np.log(stake)))
+        return bets_on(proving, hidden, direct_only)
 
     verifier.record_in_two(job.votes, size.shown, rng, plan)

@@ -41,10 +41,12 @@ def bets_on(proving: Proving, asked: Round, goals: Floats) -> Bets:
     scale = 1 / ((0.25 - tolerance**2 / 2) * beliefs.noise_at(chance))
     # At a loosened tolerance, evidence beyond the goal proves a tighter one.
     stops = tolerance == beliefs.job.settings.epsilon
+    # A lost bet that no claim asked for takes another round to make up.
+    unasked = proving.router.is_clear(np.abs(lead) / _CLEAR_BY) & (beliefs.job.rounds_left > 2)
     return Bets(
         underdog,
         favourite,
-        anchored=(goals[0] > 0) | proving.router.is_clear(np.abs(lead) / _CLEAR_BY),
+        anchored=(goals[0] > 0) | unasked,
         lean=(0.5 - chance) * scale,
         slack=tolerance * scale,
         width=sd * scale * _WIDTH,
