@@ -22,7 +22,7 @@ def proof_of(log, k, assume_sst=True):
 
 
 def test_the_luckiest_of_many_pairs_gets_no_false_bound():
-    """At level δ for each pair, rather than for all at once, most of these runs fail."""
+    """At level δ for each pair, rather than for all at once, half of these runs fail."""
     truth, rng = simulation.from_scores(np.zeros(30)), np.random.default_rng(1)
     bounds = [weigh(sampled_log(truth, 200, rng), np.arange(30), 3, DELTA).upper for _ in range(40)]
     assert np.mean([(upper <= 0.5).any() for upper in bounds]) <= DELTA

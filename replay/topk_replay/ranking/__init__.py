@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from topk_engine import Settings
 from topk_engine.arrays import Ints
+from topk_engine.blas import one_thread
 from topk_engine.report import SST_ASSUMPTION, tolerance_claim
 from topk_engine.result import NOTHING_PROVED
 from topk_replay.log import VoteLog
@@ -51,6 +52,7 @@ class Ranking(Struct, frozen=True, kw_only=True):
     next_votes: list[NextVotes]
 
 
+@one_thread()
 def rank(log: VoteLog, settings: Settings) -> Ranking:
     """Reads `k`, `epsilon`, `delta` and `assume_sst` from the settings."""
     settings = settings.checked(log.n)

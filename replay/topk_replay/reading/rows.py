@@ -45,6 +45,7 @@ class _Rows:
         self.exported = EXPORT_COLUMN in names
         if self.exported:
             self.roles["version"] = names.index(EXPORT_COLUMN)
+        self.first_item = "item" if layout.shape is Shape.RATINGS else "left"
         self.notes: list[str] = []
         self.left_out: dict[str, int] = {}
         self._load()
@@ -57,16 +58,18 @@ class _Rows:
             self._refuse_where(other, "version", "has an export format that is not known here")
         self._drop_invalid()
         found = self._ratings() if self.layout.shape is Shape.RATINGS else self._votes()
-        frame = pl.DataFrame(found).hstack([self.frame[c] for c in CLUSTERS if c in self.roles])
         labels = self._labels(found) if "left_label" in self.roles else {}
-        if not self.live.all():
-            frame = frame.filter(self.live)
+        columns = [pl.Series(name, found.pop(name)) for name in list(found)]
+        columns += [self.frame[name] for name in CLUSTERS if name in self.roles]
+        del self.frame  # each column is freed as soon as its rows are picked
+        live = pl.Series(self.live)
+        frame = pl.DataFrame([columns.pop(0).filter(live) for _ in range(len(columns))])
         if self.layout.shape is Shape.TALLIED:
             frame = one_row_per_outcome(frame)
         shown = {
             self._shown(role): self.table.columns[at] for role, at in self.layout.roles.items()
         }
-        if "weight" in shown and "weight" not in found:
+        if "weight" in shown and "weight" not in frame.columns:
             shown["count"] = shown.pop("weight")
         reading = FileReading(
             self.table.format, self.layout.shape.value, shown, rows, self.left_out
@@ -82,14 +85,8 @@ class _Rows:
         if not done:
             refuse("there are no rows below the header")
         self.frame = pl.concat(batches, rechunk=False)
-        blank = self.frame.select(pl.all_horizontal(pl.col(*self.roles).is_null())).to_series()
-        for role in ("left", "item"):
-            if role in self.roles:  # a line of spaces
-                others = pl.all_horizontal(pl.col(*self.roles.keys() - {role}).is_null())
-                blank |= self.frame.select(others).to_series() & pl.Series(
-                    self._matches(role, lambda word: not word)
-                )
-        self.live: Bools = ~blank.to_numpy()
+        blank = self._matches(self.first_item, lambda word: not word)
+        self.live: Bools = ~(blank & self.frame["empty"].to_numpy())
 
     def _compact(self, batch: pl.DataFrame, done: int) -> pl.DataFrame:
         cells = {role: batch[str(at)] for role, at in self.roles.items()}
@@ -110,7 +107,13 @@ class _Rows:
                 compact[role] = fingerprints(texts)
             else:
                 compact[role] = texts.cast(pl.Categorical(self.categories[role]))
-        return pl.DataFrame(compact)
+        frame, others = pl.DataFrame(compact), cells.keys() - {self.first_item}
+        frame = frame.with_columns(empty=pl.all_horizontal(pl.col(*others).is_null()))
+        if self.layout.shape is not Shape.SCORED:
+            return frame
+        lead = (pl.col("left_score") - pl.col("right_score")).sign()
+        outcome = lead.replace_strict([1, -1, 0], [FIRST, SECOND, TIE], default=SKIP)
+        return frame.with_columns(by_scores=outcome.cast(pl.Int8)).drop("left_score", "right_score")
 
     def _votes(self) -> dict[str, NDArray[Any]]:
         left, right = self._items("left"), self._items("right")
@@ -138,10 +141,7 @@ class _Rows:
                 outcome[self._matches("result", TIES.__contains__)] = TIE
             return outcome
         if shape is Shape.SCORED:
-            lead = self._numbers("left_score") - self._numbers("right_score")
-            return np.select([lead > 0, lead < 0, lead == 0], [FIRST, SECOND, TIE], SKIP).astype(
-                np.int8
-            )
+            return self.frame["by_scores"].to_numpy(writable=True)
         names = None
         if shape is Shape.LABELLED:
             role, words = "winner", side_words(self.layout, self.table.columns)

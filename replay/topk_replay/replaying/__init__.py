@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from topk_engine import STRATEGIES, InvalidInput, Settings
+from topk_engine.blas import one_thread
 from topk_engine.settings import STRATEGY_OPTIONS
 from topk_replay.log import VoteLog
 from topk_replay.replaying.driver import Answer, Run, Start, drive, in_process
@@ -85,6 +86,7 @@ class Replay:
         return missed
 
 
+@one_thread()
 def replay(
     log: VoteLog,
     plan: Plan,

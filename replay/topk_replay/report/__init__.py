@@ -3,6 +3,7 @@
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from topk_engine.blas import one_thread
 from topk_replay.fitting import best_first, fit_tally, with_margins
 from topk_replay.log import VoteLog
 from topk_replay.reading import Reading
@@ -17,6 +18,7 @@ _ROUNDS_DRAWN, _ROUNDS_DOTTED = 400, 40
 _VOTES = Axis("Votes", logarithmic=True, whole=True)
 
 
+@one_thread()
 def render(log: VoteLog, reading: Reading, replay: Replay, missed: list[str]) -> str:
     """The replay must have been planned with `trace`."""
     pages = Environment(
