@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks import duelpy_races
 from topk_engine import Selection
-from topk_engine.simulation import from_matrix, run
+from topk_engine.simulation import from_matrix, vote
 
 K, DELTA = 3, 0.1
 N_MAX = [100, 500, 1_000, 5_000, 10_000]
@@ -42,19 +42,29 @@ class Run:
     votes: int
     rounds: float = np.nan
     certified: float = np.nan
+    result_ms: float = np.nan  # mostly the estimates of every item, which the others do not give
+
+
+def timed(function, *args):
+    began = time.process_time()
+    return function(*args), 1000 * (time.process_time() - began)
 
 
 def ours(name, chances, n_max, seed):
     truth = from_matrix(chances)
     selection = Selection(truth.items, K, delta=DELTA, strategy=name, n_max=n_max, seed=seed)
-    result = run(selection, truth, np.random.default_rng(seed))
-    return Run(np.array(result.top_k, int), result.votes, result.rounds, result.certified)
+    rng = np.random.default_rng(seed)
+    while (asked := selection.ask()) is not None:
+        selection.tell(*vote(truth, asked, rng))
+    result, ms = timed(selection.result)
+    return Run(np.array(result.top_k, int), result.votes, result.rounds, result.certified, ms)
 
 
 def uniform(name, chances, n_max, seed):
     n = len(chances)
     leads = np.triu(np.random.default_rng(seed).binomial(n_max, chances) / n_max - 0.5, 1)
-    top = np.argsort(-scores_of(name, 0.5 + leads - leads.T))[:K]
+    shares = 0.5 + leads - leads.T
+    top = np.lexsort((-shares.sum(axis=1), -scores_of(name, shares)))[:K]
     return Run(top, n_max * n * (n - 1) // 2, 1)
 
 
@@ -68,9 +78,7 @@ def measure(method, name, chances, n_max, runs):
     for seed in range(runs):
         order = np.random.default_rng([seed, 1]).permutation(len(chances))
         shuffled = chances[np.ix_(order, order)]
-        began = time.process_time()
-        done = method(name, shuffled, n_max, seed)
-        ms = 1000 * (time.process_time() - began)
+        done, ms = timed(method, name, shuffled, n_max, seed)
         scores = scores_of(name, shuffled)
         regret = round(np.sort(scores)[-K:].sum() - scores[done.top].sum(), 12)
         rows.append(
@@ -82,6 +90,7 @@ def measure(method, name, chances, n_max, runs):
                 "certified": done.certified,
                 "certified wrongly": done.certified * (regret > 0),
                 "ms": ms,
+                "of it result()": done.result_ms,
             }
         )
     labels = {"score": name, "n_max": n_max, "method": method.__name__}
@@ -94,7 +103,8 @@ def plot(table, path):
         for method, rows in table[(table.score == name) & table.n_max.isin(N_MAX)].groupby(
             "method", sort=False
         ):
-            axis.semilogx(rows.votes, rows.regret, "o-", label=method)
+            if method != "duelpy":  # too few runs for a mean regret
+                axis.semilogx(rows.votes, rows.regret, "o-", label=method)
         axis.set(title=name, xlabel="votes")
     axes[0].set_ylabel("mean regret in that score")
     axes[0].legend()
@@ -105,7 +115,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--duelpy-runs", type=int, default=20)
+    parser.add_argument("--duelpy-runs", type=int, default=10)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     wins = pd.read_csv(arguments.data / "matrices" / "bundesliga_9.csv", index_col=0).to_numpy()

@@ -1,7 +1,7 @@
 """Forecasts for strategies whose cost depends on the votes, from runs of the real `Selection`."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
 from msgspec import structs
@@ -18,7 +18,7 @@ from topk_engine.selection import Selection
 from topk_engine.settings import Settings
 from topk_engine.simulation import from_scores, vote
 
-_FEWEST_RUNS, _MOST_RUNS, _ITEMS_IN_ALL_RUNS = 6, 16, 400
+_FEWEST_RUNS, _MOST_RUNS, _ITEMS_IN_ALL_RUNS = 5, 10, 240
 _SCALING_DOUBT = 1.3  # the range of a scaled forecast is this much wider at each end
 
 
@@ -98,8 +98,8 @@ def _ceiling(n: int, settings: Settings) -> int:
 
 
 def _span(votes: list[float], scaled: bool, ceiling: int) -> Span:
-    """A few runs understate the range, so it is stretched by a third."""
+    """A few runs understate the range, so it is stretched by half."""
     low, typical, high = np.quantile(np.maximum(votes, 1), [0, 0.5, 1])
     doubt = _SCALING_DOUBT if scaled and low < ceiling else 1
-    ends = low * (low / typical) ** (1 / 3) / doubt, high * (high / typical) ** (1 / 3) * doubt
+    ends = low * sqrt(low / typical) / doubt, high * sqrt(high / typical) * doubt
     return Span(*(min(round(end), ceiling) for end in (ends[0], typical, ends[1])))
