@@ -39,6 +39,7 @@ class Fit:
     spread: float
     noise: float  # a vote's variance as a share of p(1-p); ties bring it below 1
     misfit: float  # the variance of a pair's true log-odds around the model's
+    spread_doubt: Floats | float = 0.0  # how far each score moves if the spread is one sd off
 
 
 def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
@@ -81,7 +82,9 @@ def fit(n: int, votes: Tally, hint: Hint | None = None) -> Fit:
             misfit = _misfit((shares - p) / (variance + 1e-9), information, misfit, curvature)
         if distance < _SETTLED and np.allclose([spread, misfit + _MISFIT_GUESS], before, rtol=0.04):
             break
-    return Fit(scores, curvature, spread, noise, misfit)
+    pinned = np.sum((1 - precision / curvature.diagonal) ** 2) + _SPREAD_WEIGHT
+    pulled_in = curvature.solve((precision * spread) ** 2 * offsets)
+    return Fit(scores, curvature, spread, noise, misfit, pulled_in * np.sqrt(2 / pinned))
 
 
 def flattened(variance: Floats) -> Floats:

@@ -36,6 +36,7 @@ def summarise(model: Fit, active: Bools, k: int) -> tuple[Floats, Floats, Floats
     n = len(scores)
     shift = (errors.sum(0) - errors + centres) / n
     sd = np.sqrt(own_variance * (1 - 1 / n) ** 2 + np.mean((centres - shift) ** 2, axis=1))
+    sd = np.hypot(sd, np.broadcast_to(model.spread_doubt, len(active))[active])
     if k == n:
         return scores, sd, np.ones(n)
     drawn = scores[:, None] + errors

@@ -1,7 +1,14 @@
 """Turns a strategy's verdict and the model's estimates into a `Result`."""
 
-import numpy as np
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+from msgspec import structs
+
+from topk_engine.arrays import Ints
+from topk_engine.blas import one_thread
+from topk_engine.bradley_terry import Fit
 from topk_engine.job import Job
 from topk_engine.model import fit_job, summarise
 from topk_engine.result import NOTHING_PROVED, Ending, Estimates, Result
@@ -19,15 +26,35 @@ SST_ASSUMPTION = (
 )
 
 
+@dataclass
+class _Standings:
+    items: list[str]
+    job: Job
+
+    @cached_property
+    def model(self) -> Fit:
+        return fit_job(self.job)
+
+    @cached_property
+    def ranking(self) -> Ints:
+        active = np.flatnonzero(self.job.active)
+        return active[np.argsort(-self.model.scores[active], kind="stable")]
+
+    @one_thread()
+    def estimates(self) -> Estimates:
+        active = self.job.active
+        order = (active.cumsum() - 1)[self.ranking]
+        scores, sd, chance = np.array(summarise(self.model, active, self.job.settings.k))[:, order]
+        items = [self.items[index] for index in self.ranking]
+        return Estimates(items, scores, scores - _Z_95 * sd, scores + _Z_95 * sd, chance)
+
+
 def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -> Result:
-    model, k = fit_job(job), job.settings.k
-    scores, sd, chance = summarise(model, job.active, k)
-    order = np.argsort(-scores, kind="stable")
-    ranking = np.flatnonzero(job.active)[order]
-    top = ranking[:k] if verdict.top is None else verdict.top
+    job, k = structs.replace(job), job.settings.k  # a copy, as estimates may be read much later
+    standings = _Standings(items, job)
+    top = standings.ranking[:k] if verdict.top is None else verdict.top
     if verdict.ranked_by == "pairwise":
-        top = ranking[np.isin(ranking, top)]
-    scores, margin = scores[order], _Z_95 * sd[order]
+        top = standings.ranking[np.isin(standings.ranking, top)]
     claim = verdict.claim or tolerance_claim(
         job.active.sum() == k, verdict.epsilon, job.settings.delta
     )
@@ -46,13 +73,7 @@ def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -
         assumes_sst=assumes_sst,
         assumptions=(_ABOUT_VOTES if rests_on_votes else [])
         + ([SST_ASSUMPTION] if assumes_sst else []),
-        estimates=Estimates(
-            [items[index] for index in ranking],
-            scores,
-            scores - margin,
-            scores + margin,
-            chance[order],
-        ),
+        _estimate=standings.estimates,
     )
 
 

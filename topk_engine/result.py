@@ -1,6 +1,9 @@
 """What a selection answers, with proof and estimate kept apart."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -31,7 +34,8 @@ class Estimates(Struct, frozen=True, eq=False):
     chance: Floats  # of being among the best k
 
 
-class Result(Struct, frozen=True, kw_only=True, eq=False):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Result:
     top_k: list[str]  # best first; that order is an estimate
     certified: bool  # the guarantee that was asked for is proved
     certified_epsilon: float  # the tightest tolerance proved, or 0.5
@@ -42,4 +46,9 @@ class Result(Struct, frozen=True, kw_only=True, eq=False):
     claim: str  # what is proved, in a sentence
     assumes_sst: bool
     assumptions: list[str]  # what the claim rests on
-    estimates: Estimates
+    _estimate: Callable[[], Estimates] = field(repr=False)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """Worked out when first read, as that can take longer than all the rest."""
+        return self._estimate()

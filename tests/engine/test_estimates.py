@@ -1,5 +1,7 @@
 """Scores, intervals and chances are calibrated, and SST is doubted only with cause."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -25,9 +27,10 @@ def test_intervals_and_chances_are_calibrated(n, budget, tie_rate, runs):
         assert estimates.chance.sum() == pytest.approx(k, rel=0.15)
     assert 0.92 < np.mean(covered) < 0.98
     chances, in_top = np.array(chances), np.array(in_top)
-    for low, high, slack in (0, 0.1, 0.01), (0.1, 0.5, 0.08), (0.5, 0.9, 0.1), (0.9, 1.1, 0.04):
+    for low, high in pairwise([0, 0.1, 0.5, 0.9, 1.1]):
         band = (low <= chances) & (chances < high)
-        assert in_top[band].mean() == pytest.approx(chances[band].mean(), abs=slack)
+        expected, sd = chances[band].sum(), np.sqrt(chances[band] @ (1 - chances[band]))
+        assert abs(in_top[band].sum() - expected) <= 3 * sd + 1
 
 
 def every_pair(voters, times, rng):

@@ -13,6 +13,7 @@ from topk_engine.adaptive.proving import Proving
 from topk_engine.adaptive.routes import IMPOSSIBLE
 from topk_engine.adaptive.verifier import Verifier
 from topk_engine.adaptive.wagering import bets_on, round_for
+from topk_engine.arrays import Floats
 from topk_engine.job import Job
 from topk_engine.votes import Round
 
@@ -24,15 +25,17 @@ _ROUNDS_FOR_A_RESTART = 4
 _HARMLESS = 0.3  # of the tolerance
 _VALUE = 8.0  # typical costs, for a loss as wide as the tolerance
 _VALUE_IF_RUSHED = 6.0
-_ENOUGH = 0.1  # of a typical cost
+_FEW = 0.18  # of a typical cost
+_FEW_AT_MOST = 10.0  # times 1/ε²
 
 # Under a budget that is too small for the proof that was asked for.
 _WHOLE_COST = 1.6  # typical costs, with exploring
+_COST_IF_RUSHED = 10.0
 _LOOSEST = 0.45
 _WORTH_A_RESERVE = 0.25  # a looser claim is not worth votes that could improve the answer
 _RESERVE = 0.3  # of the budget
-_CHOSEN_WELL = 0.005  # loss for each member, as a share of the tolerance within reach
-_HEADROOM = 1.15
+_HEADROOM = 1.4
+_SPARE_VOTES = 5  # for each member, so that one unlucky item can still meet them all
 _WITHOUT_A_BUDGET = 6.0  # typical costs, once the asked tolerance is out of reach
 
 
@@ -51,54 +54,53 @@ class Planner:
 
     def plan(self) -> Plan | None:
         """The next round and the bets on it. Stakes are committed along the way."""
+        job = self._job
         if not self._verifier.proofs and (plan := self._before_any_proof()):
             return plan
-        budget = self._job.budget_left
+        budget = job.budget_left
         proving = Proving(self._beliefs, self._verifier, self._epsilon)
-        # Estimates of cost are cautious, so the asked tolerance gets the benefit of the doubt.
-        if proving.best.claims.cost <= budget * _HEADROOM:
+        if self._fits(proving, budget):
             restarts = proving.best.is_draft and self._verifier.proofs
             return (restarts and self._explore(_ROUNDS_FOR_A_RESTART)) or self._prove(proving)
-        if self._job.settings.budget is None:
-            spent = self._job.votes.size / self._typical
-            budget = int(self._typical * max(_WITHOUT_A_BUDGET - spent, 0.5))
+        if job.settings.budget is None:
+            budget = int(max(_WITHOUT_A_BUDGET * self._typical - job.votes.size, self._typical / 2))
         loosened = self._tightest(budget)
         if loosened is not None and len(loosened.best.claims.item):
             return self._prove(loosened)
-        if self._job.settings.budget is None:
+        if job.settings.budget is None:
             return self._explore(0)
-        return self._choose(budget, self._job.rounds_left)
+        if loosened is not None and proving.best.claims.cost <= budget:
+            return self._prove(proving)  # a looser claim is secured, so the rest can be risked
+        return self._choose(budget, job.rounds_left)
 
     def _before_any_proof(self) -> Plan | None:
         job, budget = self._job, self._job.settings.budget
-        rush = 1 + 10 / self._horizon**1.5 - 10 / _HORIZON**1.5
+        rush = 1 + _COST_IF_RUSHED * (self._horizon**-1.5 - _HORIZON**-1.5)
         if budget is None or budget >= _WHOLE_COST * rush * self._typical:
             return self._explore(self._proving_rounds)
         reserve = int(_RESERVE * budget)
         can_prove = reserve >= self._beliefs.typical_cost(_WORTH_A_RESERVE) * rush
         votes = job.budget_left - reserve * can_prove
         rounds = job.rounds_left - max(1, self._horizon // 3) * can_prove
-        if votes <= 0 or rounds <= 0:
-            return None
-        reach = self._epsilon * np.sqrt(self._typical / job.budget_left)
-        harmless = _CHOSEN_WELL * log_odds_margin(np.clip(reach, self._epsilon, _WORTH_A_RESERVE))
-        if Doubts(self._beliefs).loss < harmless * min(job.settings.k, 10):
+        if votes <= 0 or rounds <= 0 or self._wishes(rounds, self._proving_rounds) is None:
             return None
         return self._choose(votes, rounds)
 
-    def _explore(self, proving_rounds: int) -> Plan | None:
-        """Votes that make the coming proof cheaper by more than they cost."""
-        job, margin = self._job, log_odds_margin(self._epsilon)
-        rounds = job.rounds_left - proving_rounds
-        if rounds <= 0:
-            return None
+    def _wishes(self, rounds: int, proving_rounds: int) -> Floats | None:
+        """Each item's votes that make a proof cheaper by more than they cost; None if too few."""
+        margin = log_odds_margin(self._epsilon)
         value = _VALUE * (1 + _VALUE_IF_RUSHED / (proving_rounds or _HORIZON) ** 2)
-        price = margin / (value * self._typical)
         doubts = Doubts(self._beliefs, _HARMLESS * margin)
-        wishes, in_all = doubts.at_price(price, rounds)
-        if in_all <= _ENOUGH * self._typical or not wishes.any():
+        now, in_all = doubts.at_price(margin / (value * self._typical), rounds)
+        # A few more votes are not worth a round that the proof could use.
+        few = min(_FEW * self._typical, _FEW_AT_MOST / self._epsilon**2) * bool(proving_rounds)
+        return now if in_all > few and now.any() else None
+
+    def _explore(self, proving_rounds: int) -> Plan | None:
+        rounds = self._job.rounds_left - proving_rounds
+        if rounds <= 0 or (wishes := self._wishes(rounds, proving_rounds)) is None:
             return None
-        votes = min(int(wishes.sum()) + 1, -(-job.budget_left // 3))
+        votes = min(int(wishes.sum()) + 1, -(-self._job.budget_left // 3))
         return self._without_bets(pair_up(self._beliefs, wishes, votes, self._rng))
 
     def _choose(self, votes: int, rounds: int) -> Plan | None:
@@ -124,11 +126,11 @@ class Planner:
         return Plan(asked, Bets.empty()) if asked.size else None
 
     def _fits(self, proving: Proving, budget: int) -> bool:
-        """With room for bad luck. The last round's votes have that built in."""
+        """With room for bad luck. The last round's votes have more than enough built in."""
         cost = proving.best.claims.cost
-        if cost < IMPOSSIBLE and self._job.rounds_left == 1:
+        if 0 < cost < IMPOSSIBLE and self._job.rounds_left == 1:
             return bool(proving.votes(proving.best).sum() <= budget * _HEADROOM)
-        return cost * _HEADROOM <= budget
+        return not cost or cost * _HEADROOM + _SPARE_VOTES * self._job.settings.k <= budget
 
     def _tightest(self, budget: int) -> Proving | None:
         """The proof at the tightest tolerance that the budget is likely to reach."""

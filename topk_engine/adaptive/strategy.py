@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from topk_engine.adaptive import single_round
+from topk_engine.adaptive.beliefs import log_odds_margin
 from topk_engine.adaptive.planner import Planner
 from topk_engine.adaptive.routes import MOST_DIRECT_PAIRS
 from topk_engine.adaptive.verifier import Proof, Verifier
@@ -18,7 +19,7 @@ from topk_engine.transitivity import contradicts_sst
 from topk_engine.votes import Round, Tally
 
 _TOLERANCES = np.unique(np.round(np.geomspace(1e-4, 0.499, 1000), 4))
-_AS_GOOD = 0.05  # log-odds that a proved set may trail the model's best by
+_AS_GOOD = 0.05  # log-odds that a proved set may trail the model's best by, or half of ε
 
 
 class Adaptive(Strategy, kw_only=True):
@@ -82,7 +83,8 @@ class Adaptive(Strategy, kw_only=True):
         scores = fit_job(job).scores
         if proofs:
             return self._claim(job, max(proofs, key=lambda p: scores[p.members].sum()), epsilon)
-        good_enough = np.sort(scores[job.active])[-job.settings.k :].sum() - _AS_GOOD
+        slack = max(_AS_GOOD, log_odds_margin(epsilon) / 2)
+        good_enough = np.sort(scores[job.active])[-job.settings.k :].sum() - slack
 
         def good(tolerance: float) -> list[Proof]:
             proved = holding(tolerance, job.active)

@@ -11,6 +11,7 @@ _LOWEST_ANSWER_RATE = 1 / 3  # that the last rounds make up for
 _SPARE_NATS = 1.1
 _GOAL_MARGIN = 0.01  # nats, against rounding
 _WIDTH = 1.15  # forecasts are a little too sure
+_TIGHTENING = 0.75
 _CLEAR_BY = 1.5  # a bet that no claim asked for needs a wider lead to count as an anchor
 
 
@@ -39,8 +40,8 @@ def bets_on(proving: Proving, asked: Round, goals: Floats) -> Bets:
     underdog, favourite = np.where(lead >= 0, a, b), np.where(lead >= 0, b, a)
     chance, sd = beliefs.forecast(underdog, favourite)
     scale = 1 / ((0.25 - tolerance**2 / 2) * beliefs.noise_at(chance))
-    # At a loosened tolerance, evidence beyond the goal proves a tighter one.
-    stops = tolerance == beliefs.job.settings.epsilon
+    # A loosened tolerance may yet tighten, so its bets are smaller and do not stop at their goals.
+    epsilon = beliefs.job.settings.epsilon
     # A lost bet that no claim asked for takes another round to make up.
     unasked = proving.router.is_clear(np.abs(lead) / _CLEAR_BY) & (beliefs.job.rounds_left > 2)
     return Bets(
@@ -48,8 +49,8 @@ def bets_on(proving: Proving, asked: Round, goals: Floats) -> Bets:
         favourite,
         anchored=(goals[0] > 0) | unasked,
         lean=(0.5 - chance) * scale,
-        slack=tolerance * scale,
+        slack=max(tolerance * _TIGHTENING, epsilon) * scale,
         width=sd * scale * _WIDTH,
         most=np.sqrt(2 * (goals.max(0) + _SPARE_NATS) * scale / np.maximum(asked.repeats, 1)),
-        goals=goals + _GOAL_MARGIN if stops else np.full_like(goals, np.inf),
+        goals=goals + _GOAL_MARGIN if tolerance == epsilon else np.full_like(goals, np.inf),
     )
