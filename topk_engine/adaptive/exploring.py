@@ -14,7 +14,7 @@ from topk_engine.adaptive.beliefs import Beliefs
 from topk_engine.arrays import Floats
 
 _INFORMATION_PER_VOTE = 0.42  # half for each of its two items
-_USEFUL_OPPONENTS = 4.0
+_USEFUL_OPPONENTS = 1.8
 
 
 class Wishes(NamedTuple):

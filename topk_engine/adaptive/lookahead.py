@@ -14,7 +14,7 @@ from scipy.special import ndtr
 
 from topk_engine.arrays import Floats, Ints
 
-MOST_ROUNDS = 12
+HORIZON = 12  # more rounds than this save next to nothing, so they are not planned for
 _DISTANCES = np.linspace(0, 6, 49)
 _LOG_PRICES = np.linspace(-22, 1, 64)
 _GAINS = np.append(0, np.geomspace(0.08, 200, 19))
@@ -37,7 +37,7 @@ def cell(distance: Floats, log_price: Floats) -> tuple[Ints, Ints]:
 
 @cache
 def policy(rounds: int) -> Policy:
-    return _solve()[min(rounds, MOST_ROUNDS) - 1]
+    return _solve()[min(rounds, HORIZON) - 1]
 
 
 @cache
@@ -52,7 +52,7 @@ def _solve() -> list[Policy]:
 
     cost = np.outer(wrong_side_loss(_DISTANCES), np.ones(len(_LOG_PRICES)))
     spent, policies = np.zeros_like(cost), []
-    for _ in range(MOST_ROUNDS):
+    for _ in range(HORIZON):
         costs = np.exp(_LOG_PRICES) * gain + moves @ cost @ rises / np.sqrt(1 + gain)
         spending = gain + (1 + gain) * (moves @ spent @ rises)
         best = costs.argmin(0)

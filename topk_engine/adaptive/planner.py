@@ -8,6 +8,7 @@ from msgspec import structs
 from topk_engine.adaptive.beliefs import Beliefs, log_odds_margin
 from topk_engine.adaptive.bets import Bets
 from topk_engine.adaptive.exploring import Doubts
+from topk_engine.adaptive.lookahead import HORIZON
 from topk_engine.adaptive.pairing import apportion, pair_up
 from topk_engine.adaptive.proving import Proving
 from topk_engine.adaptive.routes import IMPOSSIBLE
@@ -17,13 +18,12 @@ from topk_engine.arrays import Floats
 from topk_engine.job import Job
 from topk_engine.votes import Round
 
-_HORIZON = 12  # more rounds than this save next to nothing, so they are not planned for
 _PROVING_SHARE = 0.6  # of the rounds
 _ROUNDS_FOR_A_RESTART = 4
 
 # Exploring before a proof.
-_HARMLESS = 0.3  # of the tolerance
-_VALUE = 8.0  # typical costs, for a loss as wide as the tolerance
+_HARMLESS = 0.34  # of the tolerance
+_VALUE = 8.5  # typical costs, for a loss as wide as the tolerance
 _VALUE_IF_RUSHED = 6.0
 _FEW = 0.18  # of a typical cost
 _FEW_AT_MOST = 10.0  # times 1/ε²
@@ -49,7 +49,7 @@ class Planner:
         self._job, self._verifier, self._rng = job, verifier, rng
         self._beliefs, self._epsilon = Beliefs(job), job.settings.epsilon
         self._typical = self._beliefs.typical_cost(self._epsilon)
-        self._horizon = min(job.rounds + job.rounds_left, _HORIZON)
+        self._horizon = min(job.rounds + job.rounds_left, HORIZON)
         self._proving_rounds = max(1, int(self._horizon * _PROVING_SHARE + 0.45))
 
     def plan(self) -> Plan | None:
@@ -75,7 +75,7 @@ class Planner:
 
     def _before_any_proof(self) -> Plan | None:
         job, budget = self._job, self._job.settings.budget
-        rush = 1 + _COST_IF_RUSHED * (self._horizon**-1.5 - _HORIZON**-1.5)
+        rush = 1 + _COST_IF_RUSHED * (self._horizon**-1.5 - HORIZON**-1.5)
         if budget is None or budget >= _WHOLE_COST * rush * self._typical:
             return self._explore(self._proving_rounds)
         reserve = int(_RESERVE * budget)
@@ -89,7 +89,7 @@ class Planner:
     def _wishes(self, rounds: int, proving_rounds: int) -> Floats | None:
         """Each item's votes that make a proof cheaper by more than they cost; None if too few."""
         margin = log_odds_margin(self._epsilon)
-        value = _VALUE * (1 + _VALUE_IF_RUSHED / (proving_rounds or _HORIZON) ** 2)
+        value = _VALUE * (1 + _VALUE_IF_RUSHED / (proving_rounds or HORIZON) ** 2)
         doubts = Doubts(self._beliefs, _HARMLESS * margin)
         now, in_all = doubts.at_price(margin / (value * self._typical), rounds)
         # A few more votes are not worth a round that the proof could use.
@@ -97,7 +97,8 @@ class Planner:
         return now if in_all > few and now.any() else None
 
     def _explore(self, proving_rounds: int) -> Plan | None:
-        rounds = self._job.rounds_left - proving_rounds
+        planned = max(HORIZON - proving_rounds - self._job.rounds, 1)
+        rounds = min(self._job.rounds_left - proving_rounds, planned)
         if rounds <= 0 or (wishes := self._wishes(rounds, proving_rounds)) is None:
             return None
         votes = min(int(wishes.sum()) + 1, -(-self._job.budget_left // 3))
@@ -105,7 +106,7 @@ class Planner:
 
     def _choose(self, votes: int, rounds: int) -> Plan | None:
         """This round's part of the votes that are to be spent on the best answer."""
-        rounds = min(rounds, max(_HORIZON - self._job.rounds, 2))
+        rounds = min(rounds, max(HORIZON - self._job.rounds, 2))
         wishes = Doubts(self._beliefs).for_total(votes, rounds)
         size = int(np.clip(np.ceil(wishes.sum()), -(-votes // (2 * rounds - 1)), votes))
         return self._without_bets(pair_up(self._beliefs, wishes, size, self._rng))

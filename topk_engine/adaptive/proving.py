@@ -9,6 +9,7 @@ import numpy as np
 from topk_engine.adaptive.beliefs import Beliefs, log_odds_margin
 from topk_engine.adaptive.candidates import cheapest_set, fallbacks
 from topk_engine.adaptive.claims import Claims
+from topk_engine.adaptive.lookahead import HORIZON
 from topk_engine.adaptive.routes import IMPOSSIBLE, Router
 from topk_engine.adaptive.verifier import Evidence, Proof, Verifier
 from topk_engine.arrays import Floats, Ints, no_ints
@@ -60,7 +61,8 @@ class Proving:
     def votes(self, attempt: Attempt, rounds_left: int | None = None) -> Floats:
         """For each of its claims, in this round."""
         failure_cost = attempt.chance * self._failure_cost
-        return attempt.claims.votes(rounds_left or self._left, failure_cost)
+        planned = min(self._left, max(HORIZON - self._job.rounds, 2))
+        return attempt.claims.votes(rounds_left or planned, failure_cost)
 
     def commit(self, rng: np.random.Generator) -> list[Attempt]:
         """Stakes on the best set and its fallbacks, and returns those that are to get votes."""

@@ -16,8 +16,8 @@ _BLOCK_SIDE = 500  # of the pairs that are weighed one by one; items beyond take
 _OVERSHOOT = 0.7  # nats lost to whole votes and whole rounds
 _CAUTION = 0.6
 _BENEFIT_OF_DOUBT = 0.45
-_LEAST_GAP = 0.06
-_HOPELESS = 2.0  # standard deviations on the wrong side
+_LEAST_GAP = 0.2  # of a level pair's; a narrower one takes over 25 times its votes
+_BEST_CASE = 1.5  # standard deviations
 _ANCHOR_CAUTION = 1.0
 _ANCHORS, _ANCHORS_IF_LIMITED = 2, 24
 _CLEAR_LEAD = 0.5  # of the tolerance
@@ -99,9 +99,10 @@ class Router:
         gap = np.sign(threshold - chance) * np.sqrt(2 * np.maximum(rate, 0) / noise)
         gap_sd = sd / np.sqrt(noise * chance * (1 - chance))
         # A gap that is merely unknown may well be wide, or can be abandoned early.
-        least = np.maximum(_BENEFIT_OF_DOUBT * gap_sd, _LEAST_GAP * self._level_gap)
+        least = np.maximum(_BENEFIT_OF_DOUBT * gap_sd, _LEAST_GAP * self._level_gap / 2)
         per_nat = 2 / np.maximum(gap - _CAUTION * gap_sd, least) ** 2
-        return _Prices(gap, gap_sd, np.where(gap < -_HOPELESS * gap_sd, IMPOSSIBLE, per_nat))
+        hopeless = gap + _BEST_CASE * gap_sd < _LEAST_GAP * self._level_gap
+        return _Prices(gap, gap_sd, np.where(hopeless, IMPOSSIBLE, per_nat))
 
     def _block(self, outsiders: Ints, members: Ints) -> tuple[Ints, Ints]:
         pairs = _BLOCK_SIDE**2 if self._use_anchors else MOST_DIRECT_PAIRS
