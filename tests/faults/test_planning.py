@@ -72,6 +72,7 @@ def test_a_huge_selection_does_not_stall_the_others(serve):
         with frozen(*wait_until(lambda: set(planners(server)) - set(small_planners))):
             running.finish()
             Ledger(call, "started meanwhile").finish()
+            Ledger(call, "of middling size", n=2000).vote(100)
             assert not huge.done()
 
         created = huge.result()

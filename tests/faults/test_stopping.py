@@ -1,10 +1,8 @@
 """SIGTERM and SIGKILL, with the embedded store."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import grpc
-import psutil
 import pytest
 
 from pairwise_topk.v1 import topk_pb2 as pb
@@ -65,13 +63,11 @@ def test_sigkill_loses_no_acknowledged_vote_and_leaves_no_orphan(serve, store_di
     with Caller(server.address) as call:
         ledger = Ledger(call, "killed")
         children = descendants(server)
-        assert any("valkey" in child.name() for child in children)
+        (store,) = (child for child in children if "valkey" in child.name())
         batch = ledger.vote(10)
-        server.kill()
         if store_dies_too:
-            for child in children:
-                with suppress(psutil.NoSuchProcess):
-                    child.kill()
+            store.kill()
+        server.kill()
         wait_until(lambda: all(map(is_gone, children)), what="the child processes to end")
 
         server.start()
