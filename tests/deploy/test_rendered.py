@@ -88,6 +88,8 @@ def test_a_plain_install_works_is_private_and_keeps_its_data(release, tmp_path):
         assert cli("config", "get", "appendfsync").stdout.split()[1] == "always"
         assert "NOAUTH" in subprocess.getoutput(f"redis-cli -p {port} ping")
         with running_server(release, tmp_path, addresses) as server:
+            assert server.env["TOPK_MAX_PROMPTS"] == "2000000000"
+            assert server.env["TOPK_REDIS_WAIT_REPLICAS"] == "0"
             follow_the_notes(release, server)
             assert helm_test(release, tmp_path, server) == 0
             with TopKClient(server.address, token=token) as client:

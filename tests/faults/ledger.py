@@ -77,6 +77,7 @@ class Ledger:
         self.agreement = agreement
         self.random = random.Random(request_id)
         self.plans = {}
+        self.reported = set()
         self.cast = {}
         self.outcomes = {}
         self.acknowledged = Counter()
@@ -160,9 +161,10 @@ class Ledger:
     def _step(self):
         """Feeds the open round, sometimes twice over. False if there was nothing to do."""
         plan = self.read_round()
-        if not plan.comparisons:
+        if not plan.comparisons or plan.number in self.reported:
             return False
         if self.takes_tallies:
+            self.reported.add(plan.number)
             self._report(plan)
             return True
         batch = self.prepare_votes(self.random.randint(1, 60))
