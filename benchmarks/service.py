@@ -27,7 +27,7 @@ from topk_cli.terminal import print_table
 from topk_client import AsyncTopKClient
 
 SINGLE_CALLS, BATCH_CALLS, BATCH = 6_000, 150, 1_000
-LATENCY_SECONDS = 5
+LATENCY_SECONDS = 3
 WEIGHED = 10_000  # votes
 ITEMS = [f"item-{number:07}" for number in range(10_000)]
 # Rounds that stay open while they are measured.
@@ -86,30 +86,32 @@ class Bench:
                     rows.setdefault(path, []).append((rate, rate / echo[0], cpu))
         return {path: [*map(median, zip(*runs, strict=True))] for path, runs in rows.items()}
 
-    async def latency(self, ids, rates):
-        """p99 at half of peak, with the service planning for 10,000 items throughout."""
+    async def latency(self, ids, rates, repeats):
+        """Rows of p99, each at half of its own peak, over several windows."""
         rate, echo_rate = rates["1 votes a call"][0] / 2, rates["echo"][0] / 2
-        _, prompt_ids = await self.prompts(ids, int(rate * LATENCY_SECONDS / BATCH) + 1, BATCH)
-        requests = ballots(prompt_ids, 1)
-        huge = [await self.half_answered_round() for _ in range(3)]
-
-        async def keep_planning():
+        windows = {"echo": [], "a vote": [], "a vote, while planning 10,000 items": []}
+        echo, quiet, busy = windows.values()
+        for _ in range(repeats):
+            count = int(rate * LATENCY_SECONDS / BATCH) + 1
+            first, second = [ballots((await self.prompts(ids, count, BATCH))[1], 1) for _ in "12"]
+            echo.append(await p99_at(echo_rate, self.echo, first))
+            quiet.append(await p99_at(rate, self.send_votes, first))
+            huge = [await self.half_answered_round() for _ in range(2)]
+            planning = asyncio.create_task(self.keep_planning(huge))
+            busy.append(await p99_at(rate, self.send_votes, second))
+            assert not planning.done(), "planning ended before the measurement did"
+            planning.cancel()
             for selection in huge:
-                while not selection.done:
-                    selection = await self.client.close_round(
-                        selection.id, selection.round.number, wait=60
-                    )
-
-        rows = [
-            ["echo", f"{r:,.0f}", await p99_at(r, self.echo, requests)] for r in (echo_rate, rate)
+                await self.client.delete(selection.id)
+        return [
+            [path, *(f"{1000 * pick(p99):.1f}" for pick in (median, min, max))]
+            for path, p99 in windows.items()
         ]
-        planning = asyncio.create_task(keep_planning())
-        rows.append(["one vote", f"{rate:,.0f}", await p99_at(rate, self.send_votes, requests)])
-        assert not planning.done(), "planning ended before the measurement did"
-        planning.cancel()
-        for selection in huge:
-            await self.client.delete(selection.id)
-        return [[path, rate, f"{1000 * p99:.2f}"] for path, rate, p99 in rows]
+
+    async def keep_planning(self, selections):
+        for now in selections:
+            while not now.done:
+                now = await self.client.close_round(now.id, now.round.number, wait=60)
 
     async def half_answered_round(self):
         selection = await self.client.create(ITEMS, 10, feed="tallies")
@@ -120,13 +122,17 @@ class Bench:
 
     async def bytes_a_vote(self, size, answered_one_in, voters=None):
         ids = cycle([await self.create(ONE_LONG_ROUND)])
-        before = self.used_memory()
+        keys = self.store.keys(f"*:{next(ids)}}}:*")
+        before = self.size_of(keys)
         _, prompt_ids = await self.prompts(ids, WEIGHED * answered_one_in // size, size, voters)
         await self.votes(prompt_ids[::answered_one_in], 10)
-        return f"{(self.used_memory() - before) / WEIGHED:.1f}"
+        return f"{(self.size_of(keys) - before) / WEIGHED:.1f}"
 
     async def create(self, settings):
         return (await self.client.create(ITEMS[:100], 5, **settings)).id
+
+    def size_of(self, keys):
+        return sum(self.store.memory_usage(key, samples=0) for key in keys)
 
     def used_memory(self):
         memory = self.store.info("memory")
@@ -154,7 +160,8 @@ async def measure(bench, options):
     one = cycle([await bench.create(ONE_LONG_ROUND)])
     await bench.rates(one, one, 1)  # warms up
     print_rates("one selection", rates := await bench.rates(one, one, options.repeats))
-    print_table(["path", "calls a second", "p99 ms"], await bench.latency(one, rates), right=(1, 2))
+    latency = await bench.latency(one, rates, options.repeats)
+    print_table(["p99 ms", "median", "least", "most"], latency, right=(1, 2, 3))
     if not options.selections:
         return
 
@@ -162,12 +169,17 @@ async def measure(bench, options):
     _, ids = await closed_loop(bench.create, [PAGE_VIEWS] * options.selections, 4)
     each = (bench.used_memory() - before) // len(ids)
     random.shuffle(ids)
-    filled = options.repeats * BATCH_CALLS  # one batch of votes fills a first round
-    rest = cycle(ids[filled:])
-    print_rates(f"{len(ids):,} selections", await bench.rates(rest, iter(ids), options.repeats))
-    _, mixed = await bench.prompts(rest, 10 * BATCH, 1)
-    rate, _ = await bench.votes(mixed, BATCH)
-    print(f"Batches with each vote for another selection: {rate:,.0f} votes a second")
+    # A batch would fill one of their rounds, so batches go to others, each for the first time.
+    long = [await bench.create(ONE_LONG_ROUND) for _ in range(options.repeats * BATCH_CALLS)]
+    rates = await bench.rates(cycle(ids), iter(long), options.repeats)
+    print_rates(f"{len(ids):,} selections", rates)
+    for what, prompt_ids in {
+        "each vote is for another selection": (await bench.prompts(cycle(ids), 10 * BATCH, 1))[1],
+        "each batch fills a round": (await bench.prompts(iter(ids), BATCH_CALLS, BATCH))[1],
+    }.items():
+        print(
+            f"Batches where {what}: {(await bench.votes(prompt_ids, BATCH))[0]:,.0f} votes a second"
+        )
 
     voters = (f"visitor-{number}" for number in range(10**9))
     memory = {
@@ -194,7 +206,7 @@ def running_echo():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--selections", type=int, default=10_000, help="0 leaves that part out")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--store", help="a Redis program to use in place of the embedded Valkey")
     options = parser.parse_args()
     durable = "--appendonly", "yes", "--appendfsync", "always"

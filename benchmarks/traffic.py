@@ -15,6 +15,7 @@ from tests.server.traffic import HOUR
 from tests.servers import running_store
 from topk_cli.terminal import print_table
 from topk_engine.simulation import from_scores
+from topk_server.limits import BATCH
 from topk_server.planners import Planners
 
 PANEL = [f"rater-{number}" for number in range(8)]
@@ -26,7 +27,9 @@ def page_views(lag=traffic.about_three_hours, hours=None, hints=True, views_an_h
         if hours:
             settings["finish_by"] = {"seconds": START + hours * HOUR}
         runs = [await traffic.start(replica, 100, 5, seed, **settings) for seed in seeds]
-        await traffic.page_views(replica, runs, views_an_hour, lag)
+        await traffic.page_views(
+            replica, runs, views_an_hour, lag, step=BATCH * HOUR // views_an_hour
+        )
         return runs
 
     return job

@@ -11,8 +11,6 @@ from enum import IntEnum
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
-
 import topk_engine
 from topk_server.errors import Reason, ServiceError, invalid
 
@@ -61,7 +59,7 @@ class Planners:
             # Forking is unsafe once gRPC has threads.
             context = multiprocessing.get_context("spawn")
             self._pools[size] = ProcessPoolExecutor(
-                self._processes, context, partial(_prepare, size.value)
+                self._processes, context, partial(_prepare, size)
             )
         pool = self._pools[size]
         try:
@@ -84,12 +82,11 @@ class Planners:
         self._pools.clear()
 
 
-def _prepare(niceness: int) -> None:
-    import topk_server.planning  # noqa: F401  (loads the BLAS that is limited below)
+def _prepare(size: Size) -> None:
+    import topk_server.planning  # noqa: F401  (so that the first job does not wait for it)
 
-    threadpool_limits(1)
     os.setpgrp()  # a terminal's Ctrl-C is for the server alone
-    os.nice(niceness)
+    os.nice(size)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
