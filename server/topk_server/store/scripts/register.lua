@@ -8,7 +8,9 @@ local DUE, LISTING, ENTRIES, RUNNING = unpack(KEYS)
 local member, due, id, entry, quota = unpack(ARGV)
 
 local counted = redis.call('SISMEMBER', RUNNING, id) == 1
-if quota ~= '0' and not counted and redis.call('SCARD', RUNNING) >= tonumber(quota) then return 0 end
+if quota ~= '0' and not counted and redis.call('SCARD', RUNNING) >= tonumber(quota) then
+  return 0
+end
 redis.call('ZREM', LISTING, redis.call('HGET', ENTRIES, id) or '')
 redis.call('ZADD', LISTING, 0, entry)
 redis.call('HSET', ENTRIES, id, entry)

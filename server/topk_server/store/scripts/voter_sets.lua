@@ -1,4 +1,4 @@
--- Sets of (voter, pair), in a fifth of the memory of a Redis set.
+-- Sets of (voter, pair), at about 14 bytes a member.
 --
 -- A set is a hash whose fields are buckets that hold their members end to end. It grows by linear
 -- hashing: each BUCKET_SIZE new members split one bucket in two. The head keeps its size.

@@ -33,10 +33,12 @@ end
 local outcomes, records, recorded, late = {}, {}, 0, 0
 local votes, skips = head.votes, head.skips
 for at = 1, #choices do
-  local pair, mark, serial, issued, voter = unpack_fields(TICKET, tickets, (at - 1) * TICKET_BYTES + 1)
+  local pair, mark, serial, issued, voter =
+    unpack_fields(TICKET, tickets, (at - 1) * TICKET_BYTES + 1)
   local place = serial % PAGE_BITS
   local number = (serial - place) / PAGE_BITS
-  local page, word, mask = pages[number] or load_page(number), rshift(place, 5) + 1, lshift(1, place)
+  local page = pages[number] or load_page(number)
+  local word, mask = rshift(place, 5) + 1, lshift(1, place)
 
   local outcome = COUNTED
   if serial >= head.serial then
