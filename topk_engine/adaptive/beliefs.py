@@ -5,17 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from topk_engine.adaptive.lookahead import HORIZON
 from topk_engine.arrays import Floats, Ints
 from topk_engine.bradley_terry import flattened
 from topk_engine.job import Job
 from topk_engine.model import fit_job
 
 _SUREST = 0.995
+_SATURATED = 3.0  # a pair's votes then know it this many times better than the model does
+
+# The rough cost of a proof, fitted to simulated selections.
 _FAR_VOTES = 10.0
 _NEAR_VOTES = 60.0
-_BLUR = 2.0
+_BLUR = 2.6
+_RUSH = 10.0
 _CROWDING = 0.2
-_SATURATED = 3.0  # a pair's votes then know it this many times better than the model does
 
 
 class Forecast(NamedTuple):
@@ -71,6 +75,12 @@ class Beliefs:
     def noise_at(self, chance: Floats) -> Floats:
         """Ties cut the noise of a level pair; a lopsided one has few."""
         return 1 - (1 - self.noise) * 4 * chance * (1 - chance)
+
+    @property
+    def rush(self) -> float:
+        """Roughly how many times more a selection costs for having few rounds."""
+        rounds = min(self.job.rounds + self.job.rounds_left, HORIZON)
+        return float(1 + _RUSH * (rounds**-1.5 - HORIZON**-1.5))
 
     def typical_cost(self, tolerance: float) -> float:
         """Roughly the votes that a proof takes once a good set is known: the scale of the job."""

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from topk_engine.arrays import Bools, Floats, Ints
 
 _EXTRA_NATS = 0.3  # lost to bets that are not quite right
-_EARLY_SHARE = 0.49  # of a claim's expected votes, while many rounds are left
+_EARLY_SHARE = 0.45  # of a claim's expected votes, while many rounds are left
 _SHARE_DECAY = 0.65
 _URGENCY = 0.3  # costly claims go faster, as they are the ones that can sink the proof
 _SAFETY = 0.9  # standard deviations, in the last round but one

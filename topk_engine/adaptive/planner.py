@@ -22,15 +22,14 @@ _PROVING_SHARE = 0.6  # of the rounds
 _ROUNDS_FOR_A_RESTART = 4
 
 # Exploring before a proof.
-_HARMLESS = 0.34  # of the tolerance
-_VALUE = 8.5  # typical costs, for a loss as wide as the tolerance
+_HARMLESS = 0.32  # of the tolerance
+_VALUE = 8.0  # typical costs, for a loss as wide as the tolerance
 _VALUE_IF_RUSHED = 6.0
-_FEW = 0.18  # of a typical cost
+_FEW = 0.2  # of a typical cost
 _FEW_AT_MOST = 10.0  # times 1/ε²
 
 # Under a budget that is too small for the proof that was asked for.
 _WHOLE_COST = 1.6  # typical costs, with exploring
-_COST_IF_RUSHED = 10.0
 _LOOSEST = 0.45
 _WORTH_A_RESERVE = 0.25  # a looser claim is not worth votes that could improve the answer
 _RESERVE = 0.3  # of the budget
@@ -74,8 +73,7 @@ class Planner:
         return self._choose(budget, job.rounds_left)
 
     def _before_any_proof(self) -> Plan | None:
-        job, budget = self._job, self._job.settings.budget
-        rush = 1 + _COST_IF_RUSHED * (self._horizon**-1.5 - HORIZON**-1.5)
+        job, budget, rush = self._job, self._job.settings.budget, self._beliefs.rush
         if budget is None or budget >= _WHOLE_COST * rush * self._typical:
             return self._explore(self._proving_rounds)
         reserve = int(_RESERVE * budget)

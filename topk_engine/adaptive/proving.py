@@ -17,7 +17,7 @@ from topk_engine.arrays import Floats, Ints, no_ints
 _KEPT_BACK = 0.1  # of what is left of δ, for a later change of mind
 _NEARLY_DONE = 0.33  # of a typical cost; no other proof is then looked at
 _SWITCH = 1.25  # how much cheaper a new proof must look
-_FAILURE_COST = 6.0  # of ending without a proof, in costs of the whole selection
+_FAILURE_COST = 14.0  # of ending without a proof, in typical costs
 _GOOD_MARGIN = 0.5  # of the tolerance; a set that is off by more is costly to prove
 _MOST_FALLBACKS = 6
 _LEAST_CHANCE = 0.01  # for a fallback to get a stake
@@ -39,7 +39,7 @@ class Proving:
         self.router = Router(beliefs, tolerance, verifier.trusts_sst)
         self._job, self._left = beliefs.job, beliefs.job.rounds_left
         self._typical = beliefs.typical_cost(tolerance)
-        self._failure_cost = _FAILURE_COST * (self._typical + self._job.votes.size)
+        self._failure_cost = _FAILURE_COST * self._typical * beliefs.rush
         self._cash = verifier.unspent * (1 if self._left == 1 else 1 - _KEPT_BACK)
         self._proofs = verifier.usable(tolerance, self._job.active)
         self._won = verifier.winnings(tolerance)

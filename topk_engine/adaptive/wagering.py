@@ -10,9 +10,8 @@ from topk_engine.votes import Round, pair_keys, split_keys
 _LOWEST_ANSWER_RATE = 1 / 3  # that the last rounds make up for
 _SPARE_NATS = 1.1
 _GOAL_MARGIN = 0.01  # nats, against rounding
-_WIDTH = 1.15  # forecasts are a little too sure
 _TIGHTENING = 0.75
-_CLEAR_BY = 1.5  # a bet that no claim asked for needs a wider lead to count as an anchor
+_CLEAR_BY = 1.25  # a bet that no claim asked for needs a wider lead to count as an anchor
 
 
 def round_for(proving: Proving, attempts: list[Attempt]) -> tuple[Round, Floats]:
@@ -50,7 +49,7 @@ def bets_on(proving: Proving, asked: Round, goals: Floats) -> Bets:
         anchored=(goals[0] > 0) | unasked,
         lean=(0.5 - chance) * scale,
         slack=max(tolerance * _TIGHTENING, epsilon) * scale,
-        width=sd * scale * _WIDTH,
+        width=sd * scale,
         most=np.sqrt(2 * (goals.max(0) + _SPARE_NATS) * scale / np.maximum(asked.repeats, 1)),
         goals=goals + _GOAL_MARGIN if tolerance == epsilon else np.full_like(goals, np.inf),
     )
