@@ -7,6 +7,7 @@ gets the smallest budget on a ladder at which it is accurate enough, which only 
 """
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from topk_engine import STRATEGIES, Selection
 from topk_engine import simulation as sim
 
 DELTA = 0.05
-LADDER = np.geomspace(100, 409_600, 25).round().astype(int).tolist()  # each step is √2
+LADDER = np.geomspace(100, 102_400, 21).round().astype(int).tolist()  # each step is √2
 FEW_RUNS = 3  # for strategies whose cost hardly varies
 MODELS = {
     "Bradley-Terry": sim.bradley_terry,
@@ -145,15 +146,16 @@ def plot(table, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("matrices", type=Path)
-    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     rivals.check_rate_against_the_library()
-    table = pd.DataFrame(
-        {"instance": name, "method": method, **row}
-        for name, draw, k, epsilon in instances(arguments.matrices)
-        for method, row in compare(draw, k, epsilon, arguments.runs)
-    )
+    found = []
+    for name, draw, k, epsilon in instances(arguments.matrices):
+        for method, row in compare(draw, k, epsilon, arguments.runs):
+            found.append({"instance": name, "method": method, **row})
+            print(found[-1], file=sys.stderr)
+    table = pd.DataFrame(found)
     table["cell"] = table.apply(cell, axis=1)
     print("| Method |", " | ".join(table.instance.unique()), "|")
     for method, rows in table.groupby("method", sort=False):

@@ -25,6 +25,7 @@ _ROUNDS_FOR_A_RESTART = 4
 _HARMLESS = 0.32  # of the tolerance
 _VALUE = 8.0  # typical costs, for a loss as wide as the tolerance
 _VALUE_IF_RUSHED = 6.0
+_VALUE_IF_ONE_TRY = 250.0  # a set that is proved in one round cannot be corrected
 _FEW = 0.2  # of a typical cost
 _FEW_AT_MOST = 10.0  # times 1/ε²
 
@@ -87,7 +88,8 @@ class Planner:
     def _wishes(self, rounds: int, proving_rounds: int) -> Floats | None:
         """Each item's votes that make a proof cheaper by more than they cost; None if too few."""
         margin = log_odds_margin(self._epsilon)
-        value = _VALUE * (1 + _VALUE_IF_RUSHED / (proving_rounds or HORIZON) ** 2)
+        rushed = _VALUE_IF_ONE_TRY if proving_rounds == 1 else _VALUE_IF_RUSHED
+        value = _VALUE * (1 + rushed / (proving_rounds or HORIZON) ** 2)
         doubts = Doubts(self._beliefs, _HARMLESS * margin)
         now, in_all = doubts.at_price(margin / (value * self._typical), rounds)
         # A few more votes are not worth a round that the proof could use.
