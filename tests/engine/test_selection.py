@@ -1,5 +1,7 @@
 """What `Selection` does whatever its strategy: input checks, limits and saved state."""
 
+from pathlib import Path
+
 import msgspec
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from topk_engine import (
     Tally,
     WrongMoment,
 )
-from topk_engine.simulation import bradley_terry, run, vote
+from topk_engine.simulation import bradley_terry, from_scores, run, vote
 
 ITEMS = list("abcde")
 
@@ -134,6 +136,13 @@ def test_saving_between_any_two_calls_changes_nothing(settings):
         return selection.save(), reload(selection).result().claim
 
     assert play(lambda selection: Selection.load(selection.save())) == play(lambda same: same)
+
+
+def test_a_proof_that_was_saved_halfway_in_format_1_still_finishes():
+    selection = Selection.load(Path(__file__).with_name("format_1.msgpack").read_bytes())
+    assert (selection.result().votes, selection.ask().number) == (170, 4)
+    result = run(selection, from_scores(np.linspace(1.5, -1.5, 8)), np.random.default_rng(0))
+    assert (sorted(result.top_k), result.certified) == (["0", "1"], True)
 
 
 def test_a_newer_or_broken_state_is_refused():
