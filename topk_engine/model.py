@@ -7,6 +7,7 @@ from topk_engine.arrays import Bools, Floats
 from topk_engine.bradley_terry import Fit, Hint, fit
 from topk_engine.job import Job
 
+Z_95 = 1.96
 _DRAWN_VALUES = 40_000
 
 

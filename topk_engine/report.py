@@ -10,11 +10,10 @@ from topk_engine.arrays import Ints
 from topk_engine.blas import one_thread
 from topk_engine.bradley_terry import Fit
 from topk_engine.job import Job
-from topk_engine.model import fit_job, summarise
+from topk_engine.model import Z_95, fit_job, summarise
 from topk_engine.result import NOTHING_PROVED, Ending, Estimates, Result
 from topk_engine.strategy import Verdict
 
-_Z_95 = 1.96
 _ABOUT_VOTES = [
     "Votes are independent.",
     "The side on which an item is shown is random.",
@@ -46,7 +45,7 @@ class _Standings:
         order = (active.cumsum() - 1)[self.ranking]
         scores, sd, chance = np.array(summarise(self.model, active, self.job.settings.k))[:, order]
         items = [self.items[index] for index in self.ranking]
-        return Estimates(items, scores, scores - _Z_95 * sd, scores + _Z_95 * sd, chance)
+        return Estimates(items, scores, scores - Z_95 * sd, scores + Z_95 * sd, chance)
 
 
 def build_result(items: list[str], job: Job, verdict: Verdict, ending: Ending) -> Result:

@@ -197,7 +197,6 @@ class Selection:
             message = f"that would leave {active.sum()} items, fewer than k = {self.settings.k}"
             raise InvalidInput("items", message)
         self._job.active = active
-        self._strategy.items_changed(self._job)
         if self._open_round is None:
             self._end_if_due()
 
@@ -217,7 +216,6 @@ class Selection:
             job.prior_scores = scores
         self._items = everything
         job.active = np.append(job.active, np.ones(len(added), bool))
-        self._strategy.items_changed(job)
 
     def limit_rounds(self, more: int) -> None:
         """Allows at most `more` rounds beyond those already asked. The limit never rises."""

@@ -61,6 +61,3 @@ class Strategy(Struct, kw_only=True, eq=False):
     def check_items_can_change(self, job: Job) -> None:
         name = job.settings.strategy
         raise InvalidInput("items", f"the {name} strategy needs a fixed set of items; use adaptive")
-
-    def items_changed(self, job: Job) -> None:
-        """Called once `job.active` has changed."""

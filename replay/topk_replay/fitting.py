@@ -11,11 +11,10 @@ from topk_engine import Tally
 from topk_engine.arrays import Floats, Ints
 from topk_engine.bradley_terry import Fit
 from topk_engine.curvature import Curvature
-from topk_engine.model import summarise
+from topk_engine.model import Z_95, summarise
 from topk_replay.log import TIE, Amounts
 
 POINTS = np.array([1.0, 0.0, 0.5])  # to a pair's first item, by outcome
-Z_95 = 1.96
 
 _MOST_STEPS = 100
 _SETTLED = 0.01  # standard deviations

@@ -29,7 +29,6 @@ class Doubts:
         scores, sd = beliefs.scores[self._items], beliefs.sd[self._items]
         cut = _cut(scores, sd, beliefs.job.settings.k)
         self._distance = (np.abs(scores - cut) + harmless) / sd
-        self.loss = float(sd @ lookahead.wrong_side_loss(self._distance))  # of choosing now
         # Once scores are known better than pairs follow them, more votes teach little.
         wasted = (1 + beliefs.misfit / (_USEFUL_OPPONENTS * sd**2)) ** 2
         self._votes_to_double = wasted * beliefs.noise / (_INFORMATION_PER_VOTE * sd**2)

@@ -27,7 +27,7 @@ class Policy(NamedTuple):
     gain_in_all: Floats  # expected, over this round and those after it
 
 
-def wrong_side_loss(distance: Floats) -> Floats:
+def _wrong_side_loss(distance: Floats) -> Floats:
     return np.asarray(np.exp(-(distance**2) / 2) / np.sqrt(2 * np.pi) - distance * ndtr(-distance))
 
 
@@ -35,7 +35,6 @@ def cell(distance: Floats, log_price: Floats) -> tuple[Ints, Ints]:
     return _nearest(_DISTANCES, distance), _nearest(_LOG_PRICES, log_price)
 
 
-@cache
 def policy(rounds: int) -> Policy:
     return _solve()[min(rounds, HORIZON) - 1]
 
@@ -50,7 +49,7 @@ def _solve() -> list[Policy]:
     next_price = (_LOG_PRICES + 1.5 * np.log1p(gain)).clip(max=_LOG_PRICES[-1])
     rises = (1 - np.abs(next_price - _LOG_PRICES[:, None]) / np.diff(_LOG_PRICES)[0]).clip(0)
 
-    cost = np.outer(wrong_side_loss(_DISTANCES), np.ones(len(_LOG_PRICES)))
+    cost = np.outer(_wrong_side_loss(_DISTANCES), np.ones(len(_LOG_PRICES)))
     spent, policies = np.zeros_like(cost), []
     for _ in range(HORIZON):
         costs = np.exp(_LOG_PRICES) * gain + moves @ cost @ rises / np.sqrt(1 + gain)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from scipy.special import expit, ndtr, rel_entr
 
 from topk_engine.arrays import Ints
-from topk_replay.fitting import Z_95
+from topk_engine.model import Z_95
 from topk_replay.ranking.evidence import Evidence
 from topk_replay.ranking.scores import Scores
 
