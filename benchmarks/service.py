@@ -1,6 +1,6 @@
 """Throughput, latency and memory of one replica, beside a bare grpc.aio echo in the same run.
 
-    python -m benchmarks.service [--selections 10000] [--store redis-server]
+    python -m benchmarks.service [rates] [latency] [--selections 10000] [--store redis-server]
 
 The store syncs every write to disk. The load generator, the server and the store share the machine.
 """
@@ -9,221 +9,144 @@ import argparse
 import asyncio
 import gc
 import random
-import subprocess
-import sys
-from contextlib import contextmanager
+from collections import defaultdict
 from itertools import cycle, islice
-from statistics import median
-from tempfile import TemporaryDirectory
 
-import grpc
-import redis
+import numpy as np
 import uvloop
 
-from benchmarks.service_load import SERVICE, closed_loop, cpu_seconds, p99_at
-from pairwise_topk.v1 import topk_pb2 as pb
-from tests.servers import Server, free_port, running_store
+from benchmarks.service_load import closed_loop, latencies_at, running_echo, timed
+from benchmarks.service_rig import ONE_LONG_ROUND, PAGE_VIEWS, ballots, running_rig
 from topk_cli.terminal import print_table
-from topk_client import AsyncTopKClient
 
-SINGLE_CALLS, BATCH_CALLS, BATCH = 6_000, 150, 1_000
-LATENCY_SECONDS = 3
-WEIGHED = 10_000  # votes
-ITEMS = [f"item-{number:07}" for number in range(10_000)]
-# Rounds that stay open while they are measured.
-PAGE_VIEWS = {"response_rate": 0.05, "response_lag": 10_800}
-ONE_LONG_ROUND = {"strategy": "one-round"}
+SINGLE_CALLS, BATCH_CALLS, BATCH = 6_000, 300, 1_000
+MIXED_CALLS = 40
+WINDOW_SECONDS, PLANNED_IN_A_WINDOW = 10, 10  # selections, each with a dozen rounds
+ECHOED = ballots(["0" * 72], 1)
 
 
-class Bench:
-    def __init__(self, address, echo_address, pids, echo_pid, store):
-        self.client, self.store = AsyncTopKClient(address, timeout=600), store
-        self.pids, self.echo_pid = pids, echo_pid
-        channel, echo_channel = map(grpc.aio.insecure_channel, (address, echo_address))
-        self.get_prompts = channel.unary_unary(f"/{SERVICE}/GetPrompts")
-        self.send_votes = channel.unary_unary(f"/{SERVICE}/SendVotes")
-        self.echo = echo_channel.unary_unary(f"/{SERVICE}/SendVotes")
+async def echo_speed(echo):
+    speed, _ = await timed(echo.call, ECHOED * SINGLE_CALLS, 1, [echo.pid])
+    return speed
 
-    async def timed(self, call, requests, size):
-        """Items a second, µs of server and store CPU an item, and the replies."""
-        pids = [self.echo_pid] if call is self.echo else self.pids
-        cpu = cpu_seconds(pids)
-        seconds, replies = await closed_loop(call, requests, 64 if size == 1 else 8)
-        items = len(requests) * size
-        return items / seconds, 1e6 * (cpu_seconds(pids) - cpu) / items, replies
 
-    async def prompts(self, ids, calls, size, voters=None):
-        """`ids` and `voters` are iterators, of which each call takes the next."""
-        requests = [
-            pb.GetPromptsRequest(selection_id=id_, count=size, voter=voters and next(voters))
-            for id_ in islice(ids, calls)
+async def both_paths(rig, ids, size):
+    asked, prompt_ids = await rig.prompts(ids, SINGLE_CALLS if size == 1 else BATCH_CALLS, size)
+    voted = await rig.votes(prompt_ids, size)
+    return {f"{size:,} prompts a call": asked, f"{size:,} votes a call": voted}
+
+
+async def rates(echo, options):
+    """Two replicas take turns, so that the machine's swings fall on both alike."""
+    async with running_rig(options.store) as alone, running_rig(options.store) as crowded:
+        one = cycle([await alone.create(ONE_LONG_ROUND)])
+        before = crowded.used_memory()
+        _, ids = await closed_loop(crowded.create, [PAGE_VIEWS] * options.selections, 4)
+        each = (crowded.used_memory() - before) / len(ids)
+        random.shuffle(ids)
+        # A batch would fill one of their rounds, so batches go to others.
+        _, long = await closed_loop(crowded.create, [ONE_LONG_ROUND] * BATCH_CALLS, 4)
+        spread = {1: cycle(ids), BATCH: cycle(long)}
+
+        runs = defaultdict(list)
+        for size in [1, BATCH] * (options.repeats + 1):
+            echoed = await echo_speed(echo)
+            runs["echo"].append([*echoed, 1, np.nan, np.nan])
+            single = await both_paths(alone, one, size)
+            for path, among in (await both_paths(crowded, spread[size], size)).items():
+                ratios = single[path].rate / echoed.rate, among.rate / single[path].rate
+                runs[path].append([*single[path], ratios[0], among.rate, ratios[1]])
+        header = ["path", "a second", "CPU µs each", "× echo", f"among {len(ids):,}", "× alone"]
+        formats = "{:,.0f}", "{:.1f}", "{:.2f}", "{:,.0f}", "{:.2f}"
+        rows = [
+            [path, *map(str.format, formats, np.median(figures[1:], axis=0))]  # the first warms up
+            for path, figures in runs.items()
         ]
-        *figures, replies = await self.timed(self.get_prompts, serialised(requests), size)
-        taken = [p.id for reply in replies for p in pb.GetPromptsResponse.FromString(reply).prompts]
-        assert len(taken) == calls * size, "a call got too few prompts"
-        return figures, taken
+        print_table(header, rows, right=range(1, len(header)))
+        await mixed_batches(crowded, ids, long)
+        await memory(crowded, each)
 
-    async def votes(self, prompt_ids, size):
-        *figures, replies = await self.timed(self.send_votes, ballots(prompt_ids, size), size)
-        outcomes = {o for reply in replies for o in pb.SendVotesResponse.FromString(reply).outcomes}
-        assert outcomes == {pb.OUTCOME_COUNTED}, outcomes
-        return figures
 
-    async def rates(self, single_ids, batch_ids, repeats):
-        """Each path's median figures, with its rate relative to the echo's just before it."""
-        rows, sample = {}, ballots(["0" * 72] * SINGLE_CALLS, 1)
-        for _ in range(repeats):
-            for ids, size, calls in (single_ids, 1, SINGLE_CALLS), (batch_ids, BATCH, BATCH_CALLS):
-                *echo, _ = await self.timed(self.echo, sample, 1)
-                asked, prompt_ids = await self.prompts(ids, calls, size)
-                voted = await self.votes(prompt_ids, size)
-                paths = {
-                    "echo": echo,
-                    f"{size:,} prompts a call": asked,
-                    f"{size:,} votes a call": voted,
-                }
-                for path, (rate, cpu) in paths.items():
-                    rows.setdefault(path, []).append((rate, rate / echo[0], cpu))
-        return {path: [*map(median, zip(*runs, strict=True))] for path, runs in rows.items()}
+async def mixed_batches(rig, ids, long):
+    rows = []
+    for count, pool in (10, long), (100, long), (BATCH, ids):
+        _, prompt_ids = await rig.prompts(cycle(pool), MIXED_CALLS * count, BATCH // count)
+        rows.append([f"are for {count:,} selections", await rig.votes(prompt_ids, BATCH)])
+    _, prompt_ids = await rig.prompts(cycle(ids), min(BATCH_CALLS, len(ids)), BATCH)
+    rows.append(["fill a round, so that a plan follows", await rig.votes(prompt_ids, BATCH)])
+    rows = [[what, f"{speed.rate:,.0f}"] for what, speed in rows]
+    print_table([f"the {BATCH:,} votes of each call", "votes a second"], rows, right=(1,))
 
-    async def latency(self, ids, rates, repeats):
-        """Rows of p99, each at half of its own peak, over several windows."""
-        rate, echo_rate = rates["1 votes a call"][0] / 2, rates["echo"][0] / 2
+
+async def memory(rig, each_selection):
+    voters = (f"visitor-{number}" for number in range(10**9))
+    sizes = {
+        "an open selection of 100 items": each_selection,
+        "a vote": await rig.bytes_a_vote(BATCH, 1),
+        "a vote, with 1 prompt in 20 answered": await rig.bytes_a_vote(BATCH, 20),
+        "a vote by a voter of its own": await rig.bytes_a_vote(1, 1, voters),
+    }
+    rows = [[what, f"{size:,.1f}"] for what, size in sizes.items()]
+    print_table(["Redis memory", "bytes"], rows, right=(1,))
+
+
+async def latency(echo, options):
+    """Each path runs at half of its own peak. Percentiles are over the calls of all windows."""
+    async with running_rig(options.store) as rig:
+        one = cycle([await rig.create(ONE_LONG_ROUND)])
+        peaks = [
+            [(await echo_speed(echo)).rate, (await both_paths(rig, one, 1))["1 votes a call"].rate]
+            for _ in range(3)
+        ]
+        echo_rate, rate = np.median(peaks, axis=0) / 2
+
+        async def votes_for_a_window():
+            _, prompt_ids = await rig.prompts(one, int(rate * WINDOW_SECONDS / BATCH) + 1, BATCH)
+            return ballots(prompt_ids, 1)
+
         windows = {"echo": [], "a vote": [], "a vote, while planning 10,000 items": []}
-        echo, quiet, busy = windows.values()
-        for _ in range(repeats):
-            count = int(rate * LATENCY_SECONDS / BATCH) + 1
-            first, second = [ballots((await self.prompts(ids, count, BATCH))[1], 1) for _ in "12"]
-            echo.append(await p99_at(echo_rate, self.echo, first))
-            quiet.append(await p99_at(rate, self.send_votes, first))
-            huge = [await self.half_answered_round() for _ in range(2)]
-            planning = asyncio.create_task(self.keep_planning(huge))
-            busy.append(await p99_at(rate, self.send_votes, second))
+        echoed, quiet, busy = windows.values()
+        for _ in range(options.repeats):
+            requests = islice(cycle(ECHOED), int(echo_rate * WINDOW_SECONDS))
+            echoed.append(await latencies_at(echo_rate, echo.call, requests))
+            quiet.append(await latencies_at(rate, rig.send_votes, await votes_for_a_window()))
+            requests = await votes_for_a_window()
+            huge = [await rig.half_answered_round() for _ in range(PLANNED_IN_A_WINDOW)]
+            planning = asyncio.create_task(rig.keep_planning(huge))
+            busy.append(await latencies_at(rate, rig.send_votes, requests))
             assert not planning.done(), "planning ended before the measurement did"
             planning.cancel()
             for selection in huge:
-                await self.client.delete(selection.id)
-        return [
-            [path, *(f"{1000 * pick(p99):.1f}" for pick in (median, min, max))]
-            for path, p99 in windows.items()
-        ]
+                await rig.client.delete(selection.id)
 
-    async def keep_planning(self, selections):
-        for now in selections:
-            while not now.done:
-                now = await self.client.close_round(now.id, now.round.number, wait=60)
-
-    async def half_answered_round(self):
-        selection = await self.client.create(ITEMS, 10, feed="tallies")
-        asked = (await self.client.round(selection.id)).comparisons[::2]
-        wins = ((c, random.randint(0, c.repeats)) for c in asked)
-        tallies = [(c.first, c.second, won, c.repeats - won) for c, won in wins]
-        return await self.client.report(selection.id, 1, tallies)
-
-    async def bytes_a_vote(self, size, answered_one_in, voters=None):
-        ids = cycle([await self.create(ONE_LONG_ROUND)])
-        keys = self.store.keys(f"*:{next(ids)}}}:*")
-        before = self.size_of(keys)
-        _, prompt_ids = await self.prompts(ids, WEIGHED * answered_one_in // size, size, voters)
-        await self.votes(prompt_ids[::answered_one_in], 10)
-        return f"{(self.size_of(keys) - before) / WEIGHED:.1f}"
-
-    async def create(self, settings):
-        return (await self.client.create(ITEMS[:100], 5, **settings)).id
-
-    def size_of(self, keys):
-        return sum(self.store.memory_usage(key, samples=0) for key in keys)
-
-    def used_memory(self):
-        memory = self.store.info("memory")
-        return memory["used_memory"] - memory["mem_clients_normal"] - memory["mem_aof_buffer"]
+    rows = []
+    for path, seconds in windows.items():
+        p50, p99 = 1000 * np.quantile(np.concatenate(seconds), [0.5, 0.99])
+        each = " ".join(f"{1000 * np.quantile(window, 0.99):.1f}" for window in seconds)
+        calls = echo_rate if seconds is echoed else rate
+        rows.append([path, f"{calls:,.0f}", f"{p50:.1f}", f"{p99:.1f}", each])
+    header = ["latency in ms", "calls a second", "p50", "p99", "p99 of each window"]
+    print_table(header, rows, right=(1, 2, 3))
 
 
-def serialised(messages):
-    return [message.SerializeToString() for message in messages]
-
-
-def ballots(prompt_ids, size):
-    votes = [pb.Vote(prompt_id=id_, choice=random.randint(1, 3)) for id_ in prompt_ids]
-    batches = (votes[at : at + size] for at in range(0, len(votes), size))
-    return serialised(pb.SendVotesRequest(votes=batch) for batch in batches)
-
-
-def print_rates(title, rates):
-    rows = [
-        [path, f"{r:,.0f}", f"{ratio:.2f}", f"{cpu:.1f}"] for path, (r, ratio, cpu) in rates.items()
-    ]
-    print_table([title, "a second", "× echo", "CPU µs each"], rows, right=(1, 2, 3))
-
-
-async def measure(bench, options):
-    one = cycle([await bench.create(ONE_LONG_ROUND)])
-    await bench.rates(one, one, 1)  # warms up
-    print_rates("one selection", rates := await bench.rates(one, one, options.repeats))
-    latency = await bench.latency(one, rates, options.repeats)
-    print_table(["p99 ms", "median", "least", "most"], latency, right=(1, 2, 3))
-    if not options.selections:
-        return
-
-    before = bench.used_memory()
-    _, ids = await closed_loop(bench.create, [PAGE_VIEWS] * options.selections, 4)
-    each = (bench.used_memory() - before) // len(ids)
-    random.shuffle(ids)
-    # A batch would fill one of their rounds, so batches go to others, each for the first time.
-    long = [await bench.create(ONE_LONG_ROUND) for _ in range(options.repeats * BATCH_CALLS)]
-    rates = await bench.rates(cycle(ids), iter(long), options.repeats)
-    print_rates(f"{len(ids):,} selections", rates)
-    for what, prompt_ids in {
-        "each vote is for another selection": (await bench.prompts(cycle(ids), 10 * BATCH, 1))[1],
-        "each batch fills a round": (await bench.prompts(iter(ids), BATCH_CALLS, BATCH))[1],
-    }.items():
-        print(
-            f"Batches where {what}: {(await bench.votes(prompt_ids, BATCH))[0]:,.0f} votes a second"
-        )
-
-    voters = (f"visitor-{number}" for number in range(10**9))
-    memory = {
-        "an open selection of 100 items": f"{each:,}",
-        "a vote": await bench.bytes_a_vote(BATCH, 1),
-        "a vote, with 1 prompt in 20 answered": await bench.bytes_a_vote(BATCH, 20),
-        "a vote by a voter of its own": await bench.bytes_a_vote(1, 1, voters),
-    }
-    print_table(["Redis memory", "bytes"], list(memory.items()), right=(1,))
-
-
-@contextmanager
-def running_echo():
-    address = f"127.0.0.1:{free_port()}"
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.service_load", address]) as process:
-        try:
-            with grpc.insecure_channel(address) as channel:
-                grpc.channel_ready_future(channel).result(60)
-            yield address, process.pid
-        finally:
-            process.kill()
+PARTS = {"rates": rates, "latency": latency}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--selections", type=int, default=10_000, help="0 leaves that part out")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default both")
+    parser.add_argument("--selections", type=int, default=10_000)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--store", help="a Redis program to use in place of the embedded Valkey")
     options = parser.parse_args()
-    durable = "--appendonly", "yes", "--appendfsync", "always"
     gc.disable()  # the generator's own pauses are no part of the result
-    with (
-        TemporaryDirectory() as folder,
-        running_store(folder, *durable, program=options.store) as url,
-        running_echo() as (echo_address, echo_pid),
-        Server(folder, "--redis-url", url) as server,
-        redis.Redis.from_url(url) as store,
-    ):
-        pids = [server.process.pid, store.info()["process_id"]]
 
-        async def run():
-            await measure(Bench(server.address, echo_address, pids, echo_pid, store), options)
+    async def run():
+        async with running_echo() as echo:
+            for part in options.parts or PARTS:
+                await PARTS[part](echo, options)
 
-        uvloop.run(run())
+    uvloop.run(run())
 
 
 if __name__ == "__main__":

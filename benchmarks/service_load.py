@@ -1,17 +1,31 @@
 """A gRPC load generator for benchmarks.service and, run as a program, its bare echo server."""
 
 import asyncio
+import subprocess
 import sys
 import time
+from collections.abc import Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import grpc
-import numpy as np
 import uvloop
 
 from pairwise_topk.v1 import topk_pb2 as pb
+from tests.servers import free_port
 
 SERVICE = "pairwise_topk.v1.TopKService"
+
+
+class Speed(NamedTuple):
+    rate: float  # items a second
+    cpu: float  # µs an item
+
+
+class Echo(NamedTuple):
+    call: Callable
+    pid: int
 
 
 def cpu_seconds(pids):
@@ -33,11 +47,19 @@ async def closed_loop(call, requests, in_flight):
     return time.perf_counter() - started, replies
 
 
-async def p99_at(rate, call, requests):
+async def timed(call, requests, size, pids):
+    """The speed of calls that hold `size` items each, and the replies."""
+    cpu = cpu_seconds(pids)
+    seconds, replies = await closed_loop(call, requests, 64 if size == 1 else 8)
+    items = len(requests) * size
+    return Speed(items / seconds, 1e6 * (cpu_seconds(pids) - cpu) / items), replies
+
+
+async def latencies_at(rate, call, requests):
     """Sends on a fixed schedule, so that a stall delays every call that falls into it."""
     latencies, started = [], time.perf_counter()
 
-    async def timed(request, sent):
+    async def send(request, sent):
         await call(request)
         latencies.append(time.perf_counter() - sent)
 
@@ -45,8 +67,20 @@ async def p99_at(rate, call, requests):
         for number, request in enumerate(requests):
             if (early := started + number / rate - time.perf_counter()) > 0:
                 await asyncio.sleep(max(early, 0.001))
-            calls.create_task(timed(request, time.perf_counter()))
-    return np.quantile(latencies, 0.99)
+            calls.create_task(send(request, time.perf_counter()))
+    return latencies
+
+
+@asynccontextmanager
+async def running_echo():
+    address = f"127.0.0.1:{free_port()}"
+    with subprocess.Popen([sys.executable, "-m", "benchmarks.service_load", address]) as process:
+        try:
+            async with grpc.aio.insecure_channel(address) as channel:
+                await asyncio.wait_for(channel.channel_ready(), 60)
+                yield Echo(channel.unary_unary(f"/{SERVICE}/SendVotes"), process.pid)
+        finally:
+            process.kill()
 
 
 async def serve_echo(address):

@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -87,6 +88,10 @@ def _prepare(size: Size) -> None:
 
     os.setpgrp()  # a terminal's Ctrl-C is for the server alone
     os.nice(size)
+    if size is not Size.SMALL and sys.platform == "linux":
+        # Linux counts a core as free only if its work is of this class. With niceness alone, the
+        # server's threads queue for the other cores.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

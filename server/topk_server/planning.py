@@ -1,6 +1,7 @@
 """The work of planner processes: bytes in, bytes out. Only this module runs the engine."""
 
 import numpy as np
+import zstandard
 from msgspec import Struct, msgpack, structs
 
 from pairwise_topk.v1 import topk_pb2 as pb
@@ -67,7 +68,7 @@ def start(packed_request: bytes, packed_settings: bytes, brief: Brief) -> Outcom
 
 def advance(state: bytes, packed_log: bytes, brief: Brief) -> Outcome:
     """Tells the engine the votes of the round that has closed, and late ones before them."""
-    selection = Selection.load(state)
+    selection = Selection.load(zstandard.decompress(state))
     log = records.Log(packed_log, tallies=brief.rate is None)
     asked = selection.ask()
     assert asked is not None, "a running selection is always saved with its round open"
@@ -99,14 +100,14 @@ def top_up(
 def add_items(state: bytes, packed_catalog: bytes, packed_request: bytes) -> Outcome:
     items = pb.AddItemsRequest.FromString(packed_request).items
     catalog, details = Catalog(packed_catalog).extended(items)
-    selection = Selection.load(state)
+    selection = Selection.load(zstandard.decompress(state))
     selection.add([item.id for item in items], prior_scores_of(items))
     return _outcome(selection, {"catalog": catalog, "details": details})
 
 
 def withdraw_items(state: bytes, packed_plan: bytes, schedule: bytes, ids: list[str]) -> Outcome:
     """The open round keeps its rows, but asks nothing more of the pairs with these items."""
-    selection = Selection.load(state)
+    selection = Selection.load(zstandard.decompress(state))
     try:
         selection.withdraw(ids)
     except InvalidInput as error:
@@ -180,7 +181,9 @@ def _outcome(selection: Selection, parts: dict[str, bytes]) -> Outcome:
         item_count=len(estimates.items),
         round_limit=min(selection.round_limit or 0, records.MOST_ROUNDS),
     )
-    parts = parts | {"state": selection.save(), "standings": standings.tobytes()}
+    # Every vote waits for the same disk as the state, which shrinks to a third.
+    state = zstandard.compress(selection.save(), level=1)
+    parts = parts | {"state": state, "standings": standings.tobytes()}
     return Outcome(parts=parts, summary=summary.SerializeToString())
 
 

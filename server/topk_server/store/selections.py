@@ -16,7 +16,7 @@ ANY_NONCE = 0
 Range = tuple[str, int, int]  # a string key's part name, its first byte and its last
 
 # Redis does one thing at a time, so large values go in and out in pieces.
-_PIECE_BYTES = 256 * 1024
+_PIECE_BYTES = 64 * 1024
 _HEAD = msgpack.Decoder(Head)
 _BOOKS = msgpack.Decoder(Books)
 
