@@ -28,6 +28,8 @@ from topk_server.web import mount
 log = structlog.get_logger()
 
 _CHECK_SECONDS = 0.5
+# A batch for many selections holds this many short-lived objects, which need no collector.
+_YOUNG_OBJECTS = 20_000
 
 
 def run(settings: Settings) -> None:
@@ -93,6 +95,7 @@ async def _serve(settings: Settings) -> None:
         ):
             parts.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
         gc.freeze()  # or every full collection would walk the imported modules
+        gc.set_threshold(_YOUNG_OBJECTS)
         if settings.log_format == "json":  # whoever asks for JSON may mix the two streams
             log.info("serving", grpc=grpc_address, http=http_address)
         else:
