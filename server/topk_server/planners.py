@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from functools import partial
 from typing import ParamSpec, TypeVar
@@ -91,7 +91,8 @@ def _prepare(size: Size) -> None:
     if size is not Size.SMALL and sys.platform == "linux":
         # Linux counts a core as free only if its work is of this class. With niceness alone, the
         # server's threads queue for the other cores.
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        with suppress(OSError):  # a sandbox may have no such class
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -95,6 +95,26 @@ def test_what_a_lagging_replica_lacks_is_not_acknowledged(topology, call, lag):
     ledger.finish()
 
 
+def test_a_plan_or_result_that_a_failover_would_undo_is_not_shown(topology, call, serve):
+    ledger = Ledger(call, "unconfirmed", feed=pb.FEED_TALLIES)
+    master, replica = topology.nodes_of(ledger.id)
+    get_round = pb.GetRoundRequest(selection_id=ledger.id)
+    # Stands in for a server whose commit arrives just as the Redis replica falls behind.
+    hasty = serve(**topology.settings, redis_wait_replicas=0)
+    end_lag = cut_off(replica)
+    with Caller(hasty.address) as call_hasty:
+        call_hasty(pb.CloseRoundRequest(selection_id=ledger.id, round=1, wait={"seconds": 60}))
+        assert call_hasty(get_round).round.number == 2
+        assert refusal(call, get_round) == UNAVAILABLE
+        call_hasty(pb.CancelSelectionRequest(selection_id=ledger.id))
+        assert refusal(call, pb.GetSelectionRequest(selection_id=ledger.id)) == UNAVAILABLE
+    hasty.kill()
+
+    fail_over(master, replica, dead, end_lag)
+    assert ledger.read_round().number == 1, "the failover was to lose the second round"
+    ledger.finish()
+
+
 def test_a_planned_failover_behind_one_address(plain, serve):
     """As managed services do it: the address moves, while connections to the old master stay."""
     old = plain.node

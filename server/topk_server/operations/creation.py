@@ -61,7 +61,6 @@ class Creation(Rounds):
             _, known = await self._open(ref)
             if known.identity.fingerprint != mark:
                 raise reused()
-            await self._store.confirm(ref, self._clock())
             return True
         return False
 

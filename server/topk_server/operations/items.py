@@ -69,7 +69,6 @@ class Items(base.Base):
             if earlier:
                 if earlier != mark:
                     raise reused()
-                await self._store.confirm(ref, self._clock())
                 break
             _check_running(seen)
             if (count := seen.head.items + len(request.items)) > self._settings.max_items:

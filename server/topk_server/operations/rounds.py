@@ -73,9 +73,9 @@ class Rounds(base.Base):
             seen = await self._store.read(ref)
             _check_round(number, seen.head)
             if seen.head.round > number or seen.head.phase is not Phase.COLLECTING:
-                return await self._store.confirm(ref, self._clock())
+                return
             if await self.lifecycle.close(seen, (await self._directory.known(seen)).terms):
-                return None
+                return
 
     async def _round_page(
         self, ref: Ref, size: int, token: str = ""

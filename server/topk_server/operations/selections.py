@@ -74,7 +74,6 @@ class Selections(base.Base):
         while True:
             seen, known = await self._open(ref)
             if seen.head.phase is Phase.DONE:
-                await self._store.confirm(ref, self._clock())
                 return pb.CancelSelectionResponse(selection=await self._show(ref))
             if seen.books.ending or await self.lifecycle.close(seen, known.terms, Ending.CANCELLED):
                 await self.lifecycle.settle(ref, None)

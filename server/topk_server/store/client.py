@@ -46,6 +46,10 @@ class RedisClient:
             raise _translated(reply)
         return reply
 
+    def needs_confirmations(self, key: bytes) -> bool:
+        node = self._topology.master_of(key)
+        return node is None or node.confirmations_needed > 0
+
     async def check(self) -> str | None:
         """What is wrong with Redis, or None. Also follows failovers and updates the gauges."""
         lost = await self._discover()

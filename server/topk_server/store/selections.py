@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from cachetools import LRUCache
 from msgspec import Struct, field, msgpack, structs
 
 from topk_server.errors import ServiceError
@@ -17,6 +18,7 @@ Range = tuple[str, int, int]  # a string key's part name, its first byte and its
 
 # Redis does one thing at a time, so large values go in and out in pieces.
 _PIECE_BYTES = 64 * 1024
+_MOST_REMEMBERED = 50_000
 _HEAD = msgpack.Decoder(Head)
 _BOOKS = msgpack.Decoder(Books)
 
@@ -50,16 +52,27 @@ class Taken(Struct, frozen=True):
 class SelectionStore:
     def __init__(self, redis: RedisClient) -> None:
         self._redis = redis
+        self._confirmed: LRUCache[Ref, tuple[int, int]] = LRUCache(_MOST_REMEMBERED)
 
     async def read(
         self, ref: Ref, *blobs: str | bytes, ranges: Sequence[Range] = (), nonce: int = ANY_NONCE
     ) -> Snapshot:
+        """Only gives a revision that the Redis replicas have, so that no failover undoes it."""
+        keys = self._keys(ref)
         places = [n for part, start, end in ranges for n in (PARTS.index(part) + 1, start, end)]
-        head, chunks, books, *parts = await self._redis.run(
-            scripts.READ, self._keys(ref), nonce, len(blobs) + 1, "books", *blobs, *places
-        )
-        parts = [part or b"" for part in parts]
-        return Snapshot(ref, _HEAD.decode(head), _BOOKS.decode(books), chunks, parts)
+
+        async def run(script: scripts.Script) -> Snapshot:
+            head, chunks, books, *parts = await self._redis.run(
+                script, keys, nonce, len(blobs) + 1, "books", *blobs, *places
+            )
+            parts = [part or b"" for part in parts]
+            return Snapshot(ref, _HEAD.decode(head), _BOOKS.decode(books), chunks, parts)
+
+        seen = await run(scripts.READ)
+        if self._redis.needs_confirmations(keys[0]) and self._confirmed.get(ref) != _version(seen):
+            seen = await run(scripts.CONFIRMED_READ)
+            self._confirmed[ref] = _version(seen)
+        return seen
 
     async def read_whole(self, ref: Ref, *names: str, nonce: int = ANY_NONCE) -> Snapshot:
         """Blobs and whole string keys, of any size, as of one revision."""
@@ -103,10 +116,6 @@ class SelectionStore:
             "new_wave": change.new_wave,
         }
         return await self._commit(seen.ref, seen.head.nonce, order, _parts(seen.books, change), now)
-
-    async def confirm(self, ref: Ref, now: int) -> None:
-        """Returns once the Redis replicas have the selection as it is."""
-        await self._commit(ref, ANY_NONCE, {"expect": {}, "set": {}}, {}, now)
 
     async def count_attempts(self, seen: Snapshot, attempts: int, now: int) -> None:
         order = {"expect": {}, "set": {"attempts": attempts}}
@@ -166,6 +175,10 @@ class SelectionStore:
             for key in staged:
                 with suppress(ServiceError):
                     await self._redis.call(key, ("UNLINK", key), writes=True)
+
+
+def _version(seen: Snapshot) -> tuple[int, int]:
+    return seen.head.nonce, seen.head.revision
 
 
 def _parts(books: Books, change: Change) -> dict[str, bytes]:

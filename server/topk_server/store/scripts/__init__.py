@@ -14,6 +14,7 @@ class Script:
 
 
 READ = Script("prelude", "read", flags="no-writes")
+CONFIRMED_READ = Script("prelude", "touch", "read", flags="allow-oom")
 READ_LOG = Script("prelude", "read_log", flags="no-writes")
 COMMIT = Script("prelude", "commit")
 PROMPTS = Script("prelude", "voter_sets", "prompts")

@@ -7,8 +7,6 @@
 --           `staged`, the part name and the length of each staged value
 -- ARGV[4..] names and values of parts: string keys to set, `details` to append to, or else blobs
 -- Returns   1, or 0 if the selection exists already or is not as expected
---
--- It always writes, so a change of nothing makes WAIT cover an earlier, unconfirmed attempt.
 
 local now, change = tonumber(ARGV[2]), cmsgpack.unpack(ARGV[3])
 local OWN_KEYS = #KEYS - #change.staged
