@@ -1,17 +1,29 @@
 """The model of one job: its votes, with what the caller knew beforehand as a hint."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from topk_engine.arrays import Bools, Floats
 from topk_engine.bradley_terry import Fit, Hint, fit
 from topk_engine.job import Job
+from topk_engine.votes import Tally
 
 Z_95 = 1.96
 _DRAWN_VALUES = 40_000
+_FITS: WeakKeyDictionary[Tally, Fit] = WeakKeyDictionary()
 
 
 def fit_job(job: Job) -> Fit:
+    """Fitted once for a plan and its result: only new votes or new items change it."""
+    known = _FITS.get(job.votes)
+    if known is None or len(known.scores) != job.n:
+        known = _FITS[job.votes] = _fit_with_hints(job)
+    return known
+
+
+def _fit_with_hints(job: Job) -> Fit:
     hint = None
     if job.prior_scores is not None:
         hint = Hint(_normal_scores(job.prior_scores), slope=0.5, spread=0.85)

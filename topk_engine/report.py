@@ -8,7 +8,6 @@ from msgspec import structs
 
 from topk_engine.arrays import Ints
 from topk_engine.blas import one_thread
-from topk_engine.bradley_terry import Fit
 from topk_engine.job import Job
 from topk_engine.model import Z_95, fit_job, summarise
 from topk_engine.result import NOTHING_PROVED, Ending, Estimates, Result
@@ -31,19 +30,15 @@ class _Standings:
     job: Job
 
     @cached_property
-    def model(self) -> Fit:
-        return fit_job(self.job)
-
-    @cached_property
     def ranking(self) -> Ints:
         active = np.flatnonzero(self.job.active)
-        return active[np.argsort(-self.model.scores[active], kind="stable")]
+        return active[np.argsort(-fit_job(self.job).scores[active], kind="stable")]
 
     @one_thread()
     def estimates(self) -> Estimates:
-        active = self.job.active
+        active, model = self.job.active, fit_job(self.job)
         order = (active.cumsum() - 1)[self.ranking]
-        scores, sd, chance = np.array(summarise(self.model, active, self.job.settings.k))[:, order]
+        scores, sd, chance = np.array(summarise(model, active, self.job.settings.k))[:, order]
         items = [self.items[index] for index in self.ranking]
         return Estimates(items, scores, scores - Z_95 * sd, scores + Z_95 * sd, chance)
 

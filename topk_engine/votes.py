@@ -78,7 +78,7 @@ class Round(Struct, frozen=True, eq=False):
         return int(self.repeats.sum())
 
 
-class Tally(Struct, frozen=True, eq=False):
+class Tally(Struct, frozen=True, eq=False, weakref=True):
     """Votes on pairs of item indices."""
 
     first: Ints

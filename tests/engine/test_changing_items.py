@@ -74,3 +74,10 @@ def test_a_bad_change_changes_nothing(change, cause):
     with pytest.raises(InvalidInput, match=cause):
         change(selection)
     assert selection.save() == before
+
+
+def test_estimates_take_in_an_item_added_since_they_were_last_read():
+    selection = Selection(list("abc"), k=1, prior_scores=[1, 2, 3])
+    assert selection.result().estimates.items == list("cba")
+    selection.add(["d"], prior_scores=[4])
+    assert selection.result().estimates.items == list("dcba")
