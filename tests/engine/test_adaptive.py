@@ -118,6 +118,15 @@ def test_only_allowed_pairs_are_asked_and_the_best_item_is_still_found():
     assert selection.result().top_k[0] == "0"
 
 
+def test_a_tight_budget_keeps_votes_for_the_last_round():
+    rng = np.random.default_rng(0)
+    results = [
+        select(sim.bradley_terry(100, rng), 5, rng, max_rounds=3, budget=25_000) for _ in range(10)
+    ]
+    assert all(result.certified or result.rounds == 3 for result in results)
+    assert sum(result.certified_epsilon < 0.5 for result in results) >= 7
+
+
 def test_a_larger_budget_proves_a_tighter_tolerance():
     rng = np.random.default_rng(5)
     voters = sim.from_scores(np.linspace(1.5, -1.5, 20))

@@ -36,6 +36,7 @@ _WORTH_A_RESERVE = 0.25  # a looser claim is not worth votes that could improve 
 _RESERVE = 0.3  # of the budget
 _HEADROOM = 1.4
 _SPARE_VOTES = 5  # for each member, so that one unlucky item can still meet them all
+_BEFORE_THE_LAST = 0.55  # of what is left: some claim always falls short, and needs another round
 _WITHOUT_A_BUDGET = 6.0  # typical costs, once the asked tolerance is out of reach
 
 
@@ -114,6 +115,8 @@ class Planner:
     def _prove(self, proving: Proving) -> Plan:
         asked, goals = round_for(proving, proving.commit(self._rng))
         budget = self._job.budget_left
+        if self._job.rounds_left > 1:
+            budget = int(np.ceil(_BEFORE_THE_LAST * budget))
         loosened = proving.tolerance > self._epsilon and self._job.settings.budget is not None
         if asked.size > budget or (loosened and self._job.rounds_left == 1 and asked.size):
             repeats = apportion(asked.repeats.astype(float), budget, self._rng)
