@@ -19,7 +19,9 @@ from topk_engine.transitivity import contradicts_sst
 from topk_engine.votes import Round, Tally
 
 _TOLERANCES = np.unique(np.round(np.geomspace(1e-4, 0.499, 1000), 4))
-_AS_GOOD = 0.05  # log-odds that a proved set may trail the model's best by, or half of ε
+# How far the model may rate an outsider above a member of a set with only a looser proof.
+_OF_EPSILON = 0.75
+_AS_GOOD = 0.05  # log-odds, however small ε is
 
 
 class Adaptive(Strategy, kw_only=True):
@@ -72,7 +74,7 @@ class Adaptive(Strategy, kw_only=True):
         return bool(self.verifier.holding(job.settings.epsilon, job.active))
 
     def verdict(self, job: Job) -> Verdict:
-        """The best proved set, unless it lacks the asked guarantee and the model knows better."""
+        """The best proved set, unless it lacks the asked guarantee and the model doubts it."""
         epsilon, holding = job.settings.epsilon, self.verifier.holding
         looser = [float(tolerance) for tolerance in _TOLERANCES if tolerance > epsilon]
         proofs = holding(epsilon, job.active)
@@ -83,12 +85,14 @@ class Adaptive(Strategy, kw_only=True):
         scores = fit_job(job).scores
         if proofs:
             return self._claim(job, max(proofs, key=lambda p: scores[p.members].sum()), epsilon)
-        slack = max(_AS_GOOD, log_odds_margin(epsilon) / 2)
-        good_enough = np.sort(scores[job.active])[-job.settings.k :].sum() - slack
+        slack = max(_AS_GOOD, _OF_EPSILON * log_odds_margin(epsilon))
+
+        def looks_right(proof: Proof) -> bool:
+            best_left_out = scores[proof.outside(job.n) & job.active].max()
+            return bool(best_left_out - scores[proof.members].min() <= slack)
 
         def good(tolerance: float) -> list[Proof]:
-            proved = holding(tolerance, job.active)
-            return [proof for proof in proved if scores[proof.members].sum() >= good_enough]
+            return list(filter(looks_right, holding(tolerance, job.active)))
 
         at = bisect_left(looser, True, key=lambda tolerance: bool(good(tolerance)))
         return self._claim(job, good(looser[at])[0], looser[at]) if at < len(looser) else Verdict()
