@@ -1,16 +1,15 @@
 """Throughput, latency and memory of one replica, beside a bare grpc.aio echo in the same run.
 
-    python -m benchmarks.service [rates] [latency] [--selections 10000] [--store redis-server]
+    python -m benchmarks.service [latency] [rates] [--selections 10000] [--store redis-server]
 
 The store syncs every write to disk. The load generator, the server and the store share the machine.
 """
 
 import argparse
-import asyncio
 import gc
 import random
 from collections import defaultdict
-from itertools import cycle, islice
+from itertools import cycle
 
 import numpy as np
 import uvloop
@@ -21,7 +20,7 @@ from topk_cli.terminal import print_table
 
 SINGLE_CALLS, BATCH_CALLS, BATCH = 6_000, 300, 1_000
 MIXED_CALLS = 40
-WINDOW_SECONDS, PLANNED_IN_A_WINDOW = 10, 10  # selections, each with a dozen rounds
+WINDOW_SECONDS, PLANNED_IN_A_WINDOW = 10, 15  # selections, each with a dozen rounds
 ECHOED = ballots(["0" * 72], 1)
 
 
@@ -51,7 +50,7 @@ async def rates(echo, options):
         runs = defaultdict(list)
         for size in [1, BATCH] * (options.repeats + 1):
             echoed = await echo_speed(echo)
-            runs["echo"].append([*echoed, 1, np.nan, np.nan])
+            runs["echo"].append([*echoed, 1])
             single = await both_paths(alone, one, size)
             for path, among in (await both_paths(crowded, spread[size], size)).items():
                 ratios = single[path].rate / echoed.rate, among.rate / single[path].rate
@@ -91,7 +90,7 @@ async def memory(rig, each_selection):
 
 
 async def latency(echo, options):
-    """Each path runs at half of its own peak. Percentiles are over the calls of all windows."""
+    """Each path runs at half of its own peak. The four kinds of window take turns."""
     async with running_rig(options.store) as rig:
         one = cycle([await rig.create(ONE_LONG_ROUND)])
         peaks = [
@@ -100,36 +99,34 @@ async def latency(echo, options):
         ]
         echo_rate, rate = np.median(peaks, axis=0) / 2
 
-        async def votes_for_a_window():
-            _, prompt_ids = await rig.prompts(one, int(rate * WINDOW_SECONDS / BATCH) + 1, BATCH)
-            return ballots(prompt_ids, 1)
+        async def echoes():
+            return echo_rate, echo.call, ECHOED * int(echo_rate * WINDOW_SECONDS)
 
-        windows = {"echo": [], "a vote": [], "a vote, while planning 10,000 items": []}
-        echoed, quiet, busy = windows.values()
+        async def votes():
+            _, prompt_ids = await rig.prompts(one, int(rate * WINDOW_SECONDS / BATCH) + 1, BATCH)
+            return rate, rig.send_votes, ballots(prompt_ids, 1)
+
+        windows = defaultdict(list)
         for _ in range(options.repeats):
-            requests = islice(cycle(ECHOED), int(echo_rate * WINDOW_SECONDS))
-            echoed.append(await latencies_at(echo_rate, echo.call, requests))
-            quiet.append(await latencies_at(rate, rig.send_votes, await votes_for_a_window()))
-            requests = await votes_for_a_window()
-            huge = [await rig.half_answered_round() for _ in range(PLANNED_IN_A_WINDOW)]
-            planning = asyncio.create_task(rig.keep_planning(huge))
-            busy.append(await latencies_at(rate, rig.send_votes, requests))
-            assert not planning.done(), "planning ended before the measurement did"
-            planning.cancel()
-            for selection in huge:
-                await rig.client.delete(selection.id)
+            for load in echoes, votes:
+                windows[load.__name__].append(await latencies_at(*await load()))
+            for load in votes, echoes:
+                prepared = await load()
+                async with rig.planning(PLANNED_IN_A_WINDOW):
+                    seconds = await latencies_at(*prepared)
+                windows[f"{load.__name__}, while planning"].append(seconds)
 
     rows = []
     for path, seconds in windows.items():
-        p50, p99 = 1000 * np.quantile(np.concatenate(seconds), [0.5, 0.99])
-        each = " ".join(f"{1000 * np.quantile(window, 0.99):.1f}" for window in seconds)
-        calls = echo_rate if seconds is echoed else rate
-        rows.append([path, f"{calls:,.0f}", f"{p50:.1f}", f"{p99:.1f}", each])
-    header = ["latency in ms", "calls a second", "p50", "p99", "p99 of each window"]
-    print_table(header, rows, right=(1, 2, 3))
+        overall = 1000 * np.quantile(np.concatenate(seconds), [0.5, 0.99])
+        each = [1000 * np.quantile(window, 0.99) for window in seconds]
+        rows.append([path, *(f"{ms:.1f}" for ms in (*overall, *np.quantile(each, [0.5, 0, 1])))])
+    print(f"{rate:,.0f} votes and {echo_rate:,.0f} echoes a second")
+    header = ["latency in ms", "p50", "p99", "p99 of the median window", "best", "worst"]
+    print_table(header, rows, right=range(1, len(header)))
 
 
-PARTS = {"rates": rates, "latency": latency}
+PARTS = {"latency": latency, "rates": rates}
 
 
 def main():

@@ -1,7 +1,7 @@
 """A gRPC load generator for benchmarks.service and, run as a program, its bare echo server."""
 
 import asyncio
-import subprocess
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -57,6 +57,7 @@ async def timed(call, requests, size, pids):
 
 async def latencies_at(rate, call, requests):
     """Sends on a fixed schedule, so that a stall delays every call that falls into it."""
+    gc.collect()
     latencies, started = [], time.perf_counter()
 
     async def send(request, sent):
@@ -74,13 +75,14 @@ async def latencies_at(rate, call, requests):
 @asynccontextmanager
 async def running_echo():
     address = f"127.0.0.1:{free_port()}"
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.service_load", address]) as process:
-        try:
-            async with grpc.aio.insecure_channel(address) as channel:
-                await asyncio.wait_for(channel.channel_ready(), 60)
-                yield Echo(channel.unary_unary(f"/{SERVICE}/SendVotes"), process.pid)
-        finally:
-            process.kill()
+    process = await asyncio.create_subprocess_exec(sys.executable, "-m", __name__, address)
+    try:
+        async with grpc.aio.insecure_channel(address) as channel:
+            await asyncio.wait_for(channel.channel_ready(), 60)
+            yield Echo(channel.unary_unary(f"/{SERVICE}/SendVotes"), process.pid)
+    finally:
+        process.kill()
+        await process.wait()
 
 
 async def serve_echo(address):

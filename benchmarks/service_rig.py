@@ -1,5 +1,6 @@
-"""One replica on a store that syncs every write, and the traffic that benchmarks.service sends it."""
+"""One replica on a store that syncs every write, and the traffic of benchmarks.service."""
 
+import asyncio
 import random
 from contextlib import asynccontextmanager
 from itertools import cycle, islice
@@ -48,18 +49,23 @@ class Rig:
         assert outcomes == {pb.OUTCOME_COUNTED}, outcomes
         return speed
 
-    async def half_answered_round(self):
-        """A selection of 10,000 items that has votes to plan from."""
-        selection = await self.client.create(ITEMS, 10, feed="tallies")
-        asked = (await self.client.round(selection.id)).comparisons[::2]
-        wins = ((c, random.randint(0, c.repeats)) for c in asked)
-        tallies = [(c.first, c.second, won, c.repeats - won) for c, won in wins]
-        return await self.client.report(selection.id, 1, tallies)
+    @asynccontextmanager
+    async def planning(self, selections):
+        """Meanwhile, plans one round after another for selections of 10,000 items."""
+        huge = [await self._half_answered_round() for _ in range(selections)]
 
-    async def keep_planning(self, selections):
-        for now in selections:
-            while not now.done:
-                now = await self.client.close_round(now.id, now.round.number, wait=60)
+        async def close_every_round():
+            for now in huge:
+                while not now.done:
+                    now = await self.client.close_round(now.id, now.round.number, wait=60)
+
+        closing = asyncio.create_task(close_every_round())
+        yield
+        assert not closing.done(), "planning ended before the measurement did"
+        closing.cancel()
+        for selection in huge:
+            await self.client.cancel(selection.id)  # waits for the plan in progress
+            await self.client.delete(selection.id)
 
     async def bytes_a_vote(self, size, answered_one_in, voters=None):
         ids = cycle([await self.create(ONE_LONG_ROUND)])
@@ -72,6 +78,13 @@ class Rig:
     def used_memory(self):
         memory = self.store.info("memory")
         return memory["used_memory"] - memory["mem_clients_normal"] - memory["mem_aof_buffer"]
+
+    async def _half_answered_round(self):
+        selection = await self.client.create(ITEMS, 10, feed="tallies")
+        asked = (await self.client.round(selection.id)).comparisons[::2]
+        wins = ((c, random.randint(0, c.repeats)) for c in asked)
+        tallies = [(c.first, c.second, won, c.repeats - won) for c, won in wins]
+        return await self.client.report(selection.id, 1, tallies)
 
     def _size_of(self, keys):
         return sum(self.store.memory_usage(key, samples=0) for key in keys)
