@@ -90,19 +90,18 @@ async def memory(rig, each_selection):
 
 
 async def latency(echo, options):
-    """Each path runs at half of its own peak. The four kinds of window take turns."""
+    """Each window runs at half of the peak just before it, which is measured with no planning."""
     async with running_rig(options.store) as rig:
         one = cycle([await rig.create(ONE_LONG_ROUND)])
-        peaks = [
-            [(await echo_speed(echo)).rate, (await both_paths(rig, one, 1))["1 votes a call"].rate]
-            for _ in range(3)
-        ]
-        echo_rate, rate = np.median(peaks, axis=0) / 2
+        await both_paths(rig, one, 1)  # warms up
 
         async def echoes():
-            return echo_rate, echo.call, ECHOED * int(echo_rate * WINDOW_SECONDS)
+            rate = (await echo_speed(echo)).rate / 2
+            return rate, echo.call, ECHOED * int(rate * WINDOW_SECONDS)
 
         async def votes():
+            _, prompt_ids = await rig.prompts(one, SINGLE_CALLS // BATCH, BATCH)
+            rate = (await rig.votes(prompt_ids, 1)).rate / 2
             _, prompt_ids = await rig.prompts(one, int(rate * WINDOW_SECONDS / BATCH) + 1, BATCH)
             return rate, rig.send_votes, ballots(prompt_ids, 1)
 
@@ -121,7 +120,6 @@ async def latency(echo, options):
         overall = 1000 * np.quantile(np.concatenate(seconds), [0.5, 0.99])
         each = [1000 * np.quantile(window, 0.99) for window in seconds]
         rows.append([path, *(f"{ms:.1f}" for ms in (*overall, *np.quantile(each, [0.5, 0, 1])))])
-    print(f"{rate:,.0f} votes and {echo_rate:,.0f} echoes a second")
     header = ["latency in ms", "p50", "p99", "p99 of the median window", "best", "worst"]
     print_table(header, rows, right=range(1, len(header)))
 

@@ -3,16 +3,16 @@
 import asyncio
 import multiprocessing
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from enum import IntEnum
 from functools import partial
 from typing import ParamSpec, TypeVar
 
 import topk_engine
+from topk_server import priority
 from topk_server.errors import Reason, ServiceError, invalid
 
 P = ParamSpec("P")
@@ -88,11 +88,8 @@ def _prepare(size: Size) -> None:
 
     os.setpgrp()  # a terminal's Ctrl-C is for the server alone
     os.nice(size)
-    if size is not Size.SMALL and sys.platform == "linux":
-        # Linux counts a core as free only if its work is of this class. With niceness alone, the
-        # server's threads queue for the other cores.
-        with suppress(OSError):  # a sandbox may have no such class
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    if size is not Size.SMALL:
+        priority.give_way()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
