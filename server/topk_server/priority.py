@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import suppress
 
-_WORK_SECONDS, _REST_SECONDS = 0.005, 0.015
+_WORK_SECONDS, _REST_SECONDS = 0.005, 0.03
 _CROWDED = 1_000  # preemptions a second; sharing a core with other long jobs brings far fewer
 
 
