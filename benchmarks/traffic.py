@@ -64,7 +64,6 @@ COLUMNS = {
     "surplus": lambda run: run.outcomes[pb.OUTCOME_SURPLUS],
     "needed %": lambda run: 100 * run.needed_share,
     "certified %": lambda run: 100 * run.selection.result.certified,
-    "ε proved": lambda run: run.selection.result.certified_epsilon,
     "within ε %": lambda run: 100 * (run.margin < 0.1),
 }
 
@@ -94,7 +93,7 @@ async def measure(url, seeds):
             async with running_replica(url, planners) as replica:
                 runs = await job(replica, range(seeds))
             means = [mean(map(column, runs)) for column in COLUMNS.values()]
-            rows.append([name, *(f"{n:.3g}" if n < 100 else f"{n:,.0f}" for n in means)])
+            rows.append([name, *(f"{n:,.1f}" if n < 100 else f"{n:,.0f}" for n in means)])
         async with running_replica(url, planners) as replica:
             early, counted = await slower_side(replica)
     finally:
