@@ -68,7 +68,7 @@ def start(packed_request: bytes, packed_settings: bytes, brief: Brief) -> Outcom
 
 def advance(state: bytes, packed_log: bytes, brief: Brief) -> Outcome:
     """Tells the engine the votes of the round that has closed, and late ones before them."""
-    selection = Selection.load(zstandard.decompress(state))
+    selection = _loaded(state)
     log = records.Log(packed_log, tallies=brief.rate is None)
     asked = selection.ask()
     assert asked is not None, "a running selection is always saved with its round open"
@@ -100,14 +100,14 @@ def top_up(
 def add_items(state: bytes, packed_catalog: bytes, packed_request: bytes) -> Outcome:
     items = pb.AddItemsRequest.FromString(packed_request).items
     catalog, details = Catalog(packed_catalog).extended(items)
-    selection = Selection.load(zstandard.decompress(state))
+    selection = _loaded(state)
     selection.add([item.id for item in items], prior_scores_of(items))
     return _outcome(selection, {"catalog": catalog, "details": details})
 
 
 def withdraw_items(state: bytes, packed_plan: bytes, schedule: bytes, ids: list[str]) -> Outcome:
     """The open round keeps its rows, but asks nothing more of the pairs with these items."""
-    selection = Selection.load(zstandard.decompress(state))
+    selection = _loaded(state)
     try:
         selection.withdraw(ids)
     except InvalidInput as error:
@@ -130,6 +130,15 @@ def withdraw_items(state: bytes, packed_plan: bytes, schedule: bytes, ids: list[
         asked=int(plan["repeats"].sum()),
         wave=Wave(0, rows[~touched(rows.astype(np.int64))].tobytes()),
     )
+
+
+def _saved(selection: Selection) -> bytes:
+    """Every vote waits for the same disk as the state, which this shrinks to a third."""
+    return zstandard.compress(selection.save(), level=1)
+
+
+def _loaded(state: bytes) -> Selection:
+    return Selection.load(zstandard.decompress(state))
 
 
 def _allowed_pairs(catalog: Catalog, request: pb.CreateSelectionRequest) -> AllowedPairs | None:
@@ -181,9 +190,7 @@ def _outcome(selection: Selection, parts: dict[str, bytes]) -> Outcome:
         item_count=len(estimates.items),
         round_limit=min(selection.round_limit or 0, records.MOST_ROUNDS),
     )
-    # Every vote waits for the same disk as the state, which shrinks to a third.
-    state = zstandard.compress(selection.save(), level=1)
-    parts = parts | {"state": state, "standings": standings.tobytes()}
+    parts = parts | {"state": _saved(selection), "standings": standings.tobytes()}
     return Outcome(parts=parts, summary=summary.SerializeToString())
 
 
